@@ -1,0 +1,1 @@
+"""Graphs in: readers, the local store and remote endpoints, all behind `KnowledgeGraph`."""

@@ -1,0 +1,57 @@
+"""The working state that the pipeline's stages fill in, one after another."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from kg_loaders.graph import Match, Search, Triple
+from kg_loaders.names import WORD
+from kglink.explanation import Evidence
+
+Span = tuple[int, int]
+
+
+@dataclass(slots=True)
+class Option:
+    """A candidate entity of a mention. The scorer sets `score` and `evidence`."""
+
+    match: Match
+    how: Search | str = "exact"  # the search that found it
+    score: float = 0.0
+    evidence: Evidence = field(default_factory=Evidence)
+
+
+@dataclass(slots=True)
+class Mention:
+    """A span that may name an entity. Mentions may overlap until the best are chosen."""
+
+    text: str
+    start: int
+    end: int
+    probability: float = 1.0  # that the span is a name, whatever the graph holds
+    options: list[Option] = field(default_factory=list)
+
+    def overlaps(self, other: "Mention") -> bool:
+        return self.start < other.end and other.start < self.end
+
+
+@dataclass
+class Document:
+    """A short text, or one window of a long one. Offsets are into `text`."""
+
+    text: str
+    lang: str | None = None
+    context: str = ""  # evidence that is not itself linked
+    values: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the same, by predicate
+    given: bool = False  # whether the user marked the mentions
+    mentions: list[Mention] = field(default_factory=list)
+    triples: Sequence[Triple] = ()  # those that join the candidates, if the scorer looked
+    shared: dict[Any, Any] = field(default_factory=dict)  # work done once: an encoder's states
+
+    @cached_property
+    def words(self) -> list[Span]:
+        return [word.span() for word in WORD.finditer(self.text)]
+
+    def mention(self, start: int, end: int, probability: float = 1.0) -> Mention:
+        return Mention(self.text[start:end], start, end, probability)

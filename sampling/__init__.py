@@ -1,0 +1,1 @@
+"""Context-aware neighbour sampling, triple verbalisation and subgraphs."""
