@@ -1,0 +1,1 @@
+"""Gold links, and how well a linker finds them."""

@@ -1,0 +1,97 @@
+"""Texts with their right links."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kg_loaders.errors import KglinkError
+from kg_loaders.graph import KnowledgeGraph
+from kg_loaders.prefixes import expand
+from kglink.evaluation.formats import Row, read_rows
+
+
+@dataclass(frozen=True, slots=True)
+class GoldLink:
+    """An entity that a text names. The span, in code points, is None where the set gives none."""
+
+    iri: str
+    start: int | None = None
+    end: int | None = None
+    in_graph: bool = True
+    main: bool = False  # WebQSP's main entity
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A text and its links. Unless it is `complete`, an unlisted entity may still be right."""
+
+    id: str
+    text: str
+    links: tuple[GoldLink, ...]
+    lang: str | None = None
+    complete: bool = True
+    unmapped: int = 0  # entities that are known to lack an IRI
+
+
+def read_gold(path: str | os.PathLike[str], kg: KnowledgeGraph | None = None) -> list[Example]:
+    """Reads gold JSONL, QALD JSON, WebQSP JSON or NIF.
+
+    Where the file does not say whether an entity is in the graph, `kg` is asked, and its
+    redirects are followed.
+    """
+    rows = []
+    for place, row in read_rows(Path(path)):
+        if problem := _problem(row):
+            raise KglinkError(f"{path}, {place}: {problem}.")
+        rows.append(row)
+    if not rows:
+        raise KglinkError(f"{path} has no texts. Give gold JSONL, QALD JSON, WebQSP JSON or NIF.")
+    if kg is not None:
+        _locate([link for row in rows for link in row["links"] if "in_graph" not in link], kg)
+    return [_example(row, number) for number, row in enumerate(rows, 1)]
+
+
+_ROW_TYPES = {"lang": str | None, "complete": bool, "unmapped": int}
+_LINK_TYPES = {"start": int | None, "end": int | None, "in_graph": bool, "main": bool}
+
+
+def _problem(row: Any) -> str | None:
+    if not isinstance(row, dict) or not isinstance(row.get("text"), str):
+        return 'expected an object with a "text" string and a "links" list'
+    if not isinstance(row.get("links"), list):
+        return 'expected a "links" list; write [] for a text with no entity'
+    for link in row["links"]:
+        if not isinstance(link, dict) or not isinstance(link.get("iri"), str):
+            return 'each link needs an "iri" string'
+        if problem := _wrong_type(link, _LINK_TYPES):
+            return problem
+        start, end = span = link.get("start"), link.get("end")
+        if span != (None, None) and (None in span or not 0 <= start < end <= len(row["text"])):
+            return f"the span {start}..{end} does not lie in the text; offsets count code points"
+    return _wrong_type(row, _ROW_TYPES)
+
+
+def _wrong_type(fields: Row, types: Mapping[str, Any]) -> str | None:
+    for name, kind in types.items():
+        if name in fields and not isinstance(fields[name], kind):
+            return f'"{name}" is {fields[name]!r}, but must be {getattr(kind, "__name__", kind)}'
+    return None
+
+
+def _locate(links: list[Row], kg: KnowledgeGraph) -> None:
+    entities = kg.entities([expand(link["iri"]) for link in links])
+    for link, entity in zip(links, entities, strict=True):
+        link.update(in_graph=entity is not None, iri=entity.iri if entity else link["iri"])
+
+
+def _example(row: Row, number: int) -> Example:
+    links = tuple(
+        GoldLink(expand(link["iri"]), **_only(link, _LINK_TYPES)) for link in row["links"]
+    )
+    return Example(str(row.get("id", number)), row["text"], links, **_only(row, _ROW_TYPES))
+
+
+def _only(fields: Row, names: Mapping[str, Any]) -> Row:
+    return {name: fields[name] for name in names if name in fields}
