@@ -1,0 +1,5 @@
+"""The `kglink` command."""
+
+from kglink.cli.main import main
+
+__all__ = ["main"]
