@@ -14,3 +14,8 @@ def data_folder() -> Path:
 def cache_folder() -> Path:
     """Holds what can be made again: prepared encoders, downloads and remote replies."""
     return Path(os.environ.get("KGLINK_CACHE") or platformdirs.user_cache_path("kglink"))
+
+
+def offline() -> bool:
+    """Whether the user has forbidden all use of the network."""
+    return os.environ.get("KGLINK_OFFLINE", "").lower() not in ("", "0", "false", "no")

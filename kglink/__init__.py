@@ -1,1 +1,42 @@
 """Link the names in short text, in any language, to Wikidata, DBpedia or your own graph."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kg_loaders.load import add as add
+    from kg_loaders.load import load as load
+    from kg_loaders.load import remove as remove
+
+    from kg_loaders.errors import KglinkError as KglinkError
+    from kglink.evaluation.evaluate import evaluate as evaluate
+    from kglink.graph import open_kg as open_kg
+    from kglink.linker import Linker as Linker
+    from kglink.linker import link as link
+    from kglink.results import Link as Link
+    from kglink.results import Result as Result
+
+# Each name is imported on first use, so that `import kglink` costs nothing.
+_HOMES = {
+    "KglinkError": "kg_loaders.errors",
+    "Link": "kglink.results",
+    "Linker": "kglink.linker",
+    "Result": "kglink.results",
+    "add": "kg_loaders.load",
+    "evaluate": "kglink.evaluation.evaluate",
+    "link": "kglink.linker",
+    "load": "kg_loaders.load",
+    "open_kg": "kglink.graph",
+    "remove": "kg_loaders.load",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'kglink' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

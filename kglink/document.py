@@ -1,5 +1,6 @@
 """The working state that the pipeline's stages fill in, one after another."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,6 +12,8 @@ from kglink.explanation import Evidence
 
 Span = tuple[int, int]
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
 
 @dataclass(slots=True)
 class Option:
@@ -18,6 +21,7 @@ class Option:
 
     match: Match
     how: Search | str = "exact"  # the search that found it
+    query: str = ""  # what that search looked for: the mention, or another form of it
     score: float = 0.0
     evidence: Evidence = field(default_factory=Evidence)
 
@@ -44,6 +48,7 @@ class Document:
     lang: str | None = None
     context: str = ""  # evidence that is not itself linked
     values: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the same, by predicate
+    id: str | int | None = None
     given: bool = False  # whether the user marked the mentions
     mentions: list[Mention] = field(default_factory=list)
     triples: Sequence[Triple] = ()  # those that join the candidates, if the scorer looked
@@ -52,6 +57,14 @@ class Document:
     @cached_property
     def words(self) -> list[Span]:
         return [word.span() for word in WORD.finditer(self.text)]
+
+    @cached_property
+    def readable(self) -> str:
+        """The text as an encoder reads it best, at the same offsets: not shouted."""
+        text = _SURROGATE.sub("\ufffd", self.text)
+        if text.isupper() and len(self.words) > 1:
+            return "".join(character.lower()[0] for character in text)
+        return text
 
     def mention(self, start: int, end: int, probability: float = 1.0) -> Mention:
         return Mention(self.text[start:end], start, end, probability)

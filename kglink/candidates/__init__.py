@@ -1,0 +1,1 @@
+"""Finding the entities that a mention may name."""

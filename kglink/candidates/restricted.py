@@ -1,0 +1,57 @@
+"""`types=` and `where=`: a view of a graph in which only some entities can be found."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from kg_loaders.errors import KglinkError
+from kg_loaders.graph import KnowledgeGraph, Match, Search
+
+_DEPTH = 1000  # namesakes to look through for those that pass
+_IRIS_A_QUERY = 200
+_WRITABLE_IRI = re.compile(r'[^\x00-\x20<>"{}|^`\\]+')
+
+
+class Restricted:
+    def __init__(self, kg: KnowledgeGraph, types: Collection[str], where: str | None) -> None:
+        if where is not None and not re.search(r"[?$]entity\b", where):
+            raise KglinkError('where must speak of ?entity, as in "?entity wdt:P31 wd:Q5".')
+        self._kg, self._types, self._where = kg, frozenset(types), where
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._kg, name)
+
+    def find(
+        self, names: Sequence[str], how: Search = "exact", limit: int = 50, lang: str | None = None
+    ) -> list[Sequence[Match]]:
+        found = self._kg.find(names, how, _DEPTH if how == "exact" else max(limit, 50), lang)
+        allowed = self.allowed({match.iri for matches in found for match in matches})
+        return [[match for match in matches if match.iri in allowed][:limit] for matches in found]
+
+    def with_value(self, predicate: str, texts: Sequence[str]) -> list[Sequence[str]]:
+        found = self._kg.with_value(predicate, texts)
+        allowed = self.allowed({iri for iris in found for iri in iris})
+        return [[iri for iri in iris if iri in allowed] for iris in found]
+
+    def allowed(self, iris: set[str]) -> set[str]:
+        if self._types:
+            iris = self._of_types(sorted(iris))
+        return self._satisfying(sorted(iris)) if self._where else iris
+
+    def _of_types(self, iris: list[str]) -> set[str]:
+        types = [entity.types if entity else () for entity in self._kg.entities(iris)]
+        classes = sorted({iri for own in types for iri in own})
+        above = zip(classes, self._kg.superclasses(classes), strict=True)
+        fitting = {iri for iri, superclasses in above if superclasses & self._types}
+        return {iri for iri, own in zip(iris, types, strict=True) if not fitting.isdisjoint(own)}
+
+    def _satisfying(self, iris: list[str]) -> set[str]:
+        terms = [f"<{iri}>" for iri in iris if _WRITABLE_IRI.fullmatch(iri)]
+        passed: set[str] = set()
+        for first in range(0, len(terms), _IRIS_A_QUERY):
+            values = " ".join(terms[first : first + _IRIS_A_QUERY])
+            query = f"SELECT DISTINCT ?entity {{ VALUES ?entity {{ {values} }}\n{self._where}\n}}"
+            passed.update(
+                str(term) for row in self._kg.query(query).bindings for term in row.values()
+            )
+        return passed

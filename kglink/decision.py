@@ -1,0 +1,54 @@
+"""From scored candidates to the links that users get."""
+
+from collections.abc import Sequence
+
+from kg_loaders.graph import Entity, KnowledgeGraph
+from kglink.document import Document, Mention, Option
+from kglink.results import Candidate, Link, Result
+
+
+def choose(document: Document, threshold: float) -> list[Mention]:
+    """The best-scoring mentions that do not overlap, from left to right."""
+    taken = bytearray(len(document.text))
+    chosen = []
+    scored = [m for m in document.mentions if m.options and m.options[0].score >= threshold]
+    for mention in sorted(scored, key=lambda m: (-m.options[0].score, m.start, -m.end)):
+        if not any(taken[mention.start : mention.end]):
+            taken[mention.start : mention.end] = b"\1" * len(mention.text)
+            chosen.append(mention)
+    return sorted(chosen, key=lambda mention: mention.start)
+
+
+def results(
+    documents: Sequence[Document],
+    kg: KnowledgeGraph,
+    threshold: float | None,
+    usual_threshold: float,
+    top_k: int,
+) -> list[Result]:
+    """With no threshold from the user, a given span is linked if anything is likely to fit."""
+    least = usual_threshold if threshold is None else threshold
+    chosen = [d.mentions if d.given else choose(d, least) for d in documents]
+    shown = (o for mentions in chosen for m in mentions for o in m.options[: max(top_k, 1)])
+    iris = list({option.match.iri: None for option in shown})
+    entities = {i: e or Entity(i) for i, e in zip(iris, kg.entities(iris), strict=True)}
+
+    def candidate(option: Option, lang: str | None) -> Candidate:
+        entity = entities[option.match.iri]
+        label, description = entity.label(lang), entity.description(lang)
+        return Candidate(entity.iri, label, description, option.score, option.evidence)
+
+    def link(mention: Mention, lang: str | None) -> Link:
+        candidates = tuple(candidate(o, lang) for o in mention.options[: max(top_k, 1)])
+        span = mention.text, mention.start, mention.end
+        scores = [option.score for option in mention.options]
+        if not scores or (sum(scores) if threshold is None else scores[0]) < least:
+            return Link(None, None, *span, 0.0, candidates=candidates[:top_k])
+        best, entity = candidates[0], entities[mention.options[0].match.iri]
+        about = best.description, entity.types, entity.same_as
+        return Link(best.iri, best.label, *span, best.score, *about, candidates[:top_k])
+
+    return [
+        Result(d.text, tuple(link(m, d.lang) for m in mentions), kg.source, d.id, tuple(d.triples))
+        for d, mentions in zip(documents, chosen, strict=True)
+    ]

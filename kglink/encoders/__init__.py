@@ -1,0 +1,1 @@
+"""Texts to token states, and words to static vectors."""

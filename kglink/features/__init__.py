@@ -1,0 +1,1 @@
+"""Evidence about a mention and a candidate."""

@@ -1,0 +1,1 @@
+"""Rankers: the parts of the pipeline that weigh the evidence."""

@@ -1,0 +1,40 @@
+"""The baseline: each name means its most prominent bearer."""
+
+from collections.abc import Sequence
+
+from kg_loaders.graph import KnowledgeGraph, Match, NameKind
+from kglink.candidates.search import exact_candidates
+from kglink.document import Document
+from kglink.explanation import Evidence
+from kglink.rankers.parts import Ranker
+
+_KIND_WEIGHTS = {NameKind.LABEL: 1, NameKind.SHORT: 1, NameKind.ALIAS: 0.3, NameKind.PART: 0.03}
+
+
+def weighted_prior(match: Match) -> float:
+    """An entity's prior, discounted where the name is not its main one."""
+    return match.prior * _KIND_WEIGHTS[match.kind]
+
+
+def score_by_prior(documents: Sequence[Document], kg: KnowledgeGraph) -> None:
+    for mention in (mention for document in documents for mention in document.mentions):
+        total = sum(weighted_prior(option.match) for option in mention.options)
+        for option in mention.options:
+            share = weighted_prior(option.match) / total
+            option.score = mention.probability * share
+            option.evidence = Evidence({"mention": mention.probability, "prior share": share})
+
+
+def capitalised_runs(documents: Sequence[Document], kg: KnowledgeGraph) -> None:
+    for document in documents:
+        words = document.words
+        document.mentions = [
+            document.mention(start, end, 1 - 0.5 ** (1 + n))
+            for i, (start, _) in enumerate(words)
+            for n, (last, end) in enumerate(words[i : i + 6])
+            if document.text[start].isupper() and document.text[last].isupper()
+        ]
+
+
+def build() -> Ranker:
+    return Ranker(capitalised_runs, exact_candidates, score_by_prior, threshold=0.2)

@@ -1,0 +1,69 @@
+"""What users hand in, checked and turned into documents."""
+
+import operator
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from kg_loaders.errors import KglinkError
+from kg_loaders.prefixes import expand
+from kglink.document import Document, Span
+
+MAX_TEXT_LENGTH = 1_000_000
+
+Context = str | Iterable[str] | Mapping[str, Any]
+Record = str | Mapping[str, Any]
+"""A text, or a mapping with `text` and, if wanted, `id`, `lang`, `mentions` and `context`."""
+
+
+def to_document(record: Record, lang: str | None = None) -> Document:
+    fields = record if isinstance(record, Mapping) else {"text": record}
+    text, lang = fields.get("text"), fields.get("lang") or lang
+    if not isinstance(text, str):
+        raise KglinkError(
+            f"The text to link must be a string, not {type(text).__name__}. "
+            'Pass a string, or a record such as {"text": "Marie Curie"}.'
+        )
+    if not isinstance(lang, str | None):
+        raise KglinkError(f'lang must be a language tag such as "de", not {lang!r}.')
+    context, values = _context(fields.get("context"))
+    if (length := len(text) + len(context)) > MAX_TEXT_LENGTH:
+        raise KglinkError(
+            f"The text has {length:,} characters, and the limit is {MAX_TEXT_LENGTH:,}. "
+            "Split it into paragraphs and pass them to link_many."
+        )
+    lang = lang.lower().replace("_", "-") if lang else None
+    document = Document(str(text), lang, context, values, id=fields.get("id"))
+    if (spans := fields.get("mentions")) is not None:
+        document.given = True
+        document.mentions = [document.mention(*span) for span in _spans(spans, len(text))]
+    return document
+
+
+def _spans(mentions: Any, length: int) -> list[Span]:
+    try:
+        pairs = [(m["start"], m["end"]) if isinstance(m, Mapping) else m for m in mentions]
+        spans = [(operator.index(start), operator.index(end)) for start, end in pairs]
+    except (TypeError, ValueError, KeyError) as error:
+        raise KglinkError(
+            f"mentions must be pairs of offsets such as [(0, 5)], not {mentions!r:.80}."
+        ) from error
+    for start, end in spans:
+        if not 0 <= start < end <= length:
+            raise KglinkError(
+                f"The mention ({start}, {end}) is no span of a text of {length} characters. "
+                "Count code points, so that text[start:end] is the name."
+            )
+    return spans
+
+
+def _context(context: Context | None) -> tuple[str, dict[str, list[str]]]:
+    """The context as one text, and its values by property."""
+    if not isinstance(context, Mapping):
+        return ", ".join(_texts(context)), {}
+    values = {expand(str(name)): texts for name, v in context.items() if (texts := _texts(v))}
+    return ", ".join(text for texts in values.values() for text in texts), values
+
+
+def _texts(value: Any) -> list[str]:
+    items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    return [text for item in items if item is not None and (text := str(item).strip())]

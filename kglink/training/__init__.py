@@ -1,0 +1,1 @@
+"""Training rankers. Needs the `train` extra."""

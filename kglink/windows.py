@@ -1,0 +1,59 @@
+"""Long texts are read in overlapping windows."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from kglink.document import Document, Mention
+
+CORE = 240  # characters whose mentions a window decides
+MARGIN = 80  # characters on each side that it only reads
+
+
+@dataclass(frozen=True)
+class Window:
+    document: Document
+    offset: int  # of the window's text in the whole
+    core: range  # in the whole
+
+
+def split(whole: Document) -> list[Window]:
+    length = len(whole.text)
+    if length <= CORE + 2 * MARGIN:
+        return [Window(whole, 0, range(length))]
+    cuts = [start for start, _ in whole.words] + [length]
+    given: dict[int, list[Mention]] = {}
+    for mention in whole.mentions:
+        given.setdefault(mention.start // CORE, []).append(mention)
+    windows = []
+    for index, first in enumerate(range(0, length, CORE)):
+        mentions = given.get(index, [])
+        start = min(first, cuts[bisect_left(cuts, first - MARGIN)])
+        end = min(length, first + CORE + MARGIN)
+        end = min(end + MARGIN, cuts[bisect_left(cuts, end)])
+        end = max([end, *(mention.end for mention in mentions)])
+        moved = [_moved(mention, -start) for mention in mentions]
+        part = replace(whole, text=whole.text[start:end], mentions=moved, shared={})
+        windows.append(Window(part, start, range(first, first + CORE)))
+    return windows
+
+
+def join(whole: Document, windows: Sequence[Window]) -> None:
+    """Gives the whole text what its windows found, given mentions in their first order."""
+    if len(windows) == 1:
+        return
+    found = [
+        _moved(mention, window.offset)
+        for window in windows
+        for mention in window.document.mentions
+        if mention.start + window.offset in window.core
+    ]
+    if whole.given:
+        by_span = {(mention.start, mention.end): mention for mention in found}
+        found = [by_span[mention.start, mention.end] for mention in whole.mentions]
+    whole.mentions = found
+    whole.triples = sorted({triple for window in windows for triple in window.document.triples})
+
+
+def _moved(mention: Mention, shift: int) -> Mention:
+    return replace(mention, start=mention.start + shift, end=mention.end + shift)
