@@ -1,0 +1,113 @@
+"""Turns triples into facts."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from kg_loaders.facts import Fact, Role
+from kg_loaders.prefixes import PREFIXES
+from kg_loaders.profiles.literals import ANY_URI, normal_form
+from kg_loaders.profiles.rules import Layer, Rules
+from kg_loaders.profiles.titles import title
+
+Statement = tuple[str, str, str, str | None]
+"""Subject, predicate, object and the object's tag: None for an IRI, else as in `graph.Value`."""
+
+_TEXTS = {
+    "label": Role.LABEL,
+    "alias": Role.ALIAS,
+    "description": Role.DESCRIPTION,
+    "abstract": Role.ABSTRACT,
+}
+_LINKS = {"edge": Role.EDGE, "superclass": Role.SUPERCLASS, "same_as": Role.SAME_AS}
+_MARKS = {"exclude": Role.EXCLUDED, "vocabulary": Role.VOCABULARY}
+
+
+class Profile:
+    """Rules for each scope of subjects, so that one load can mix graphs whose habits differ."""
+
+    def __init__(self, layers: Sequence[Layer]) -> None:
+        self._scopes = [
+            (re.compile(iris), Rules([layer for layer in layers if layer.iris in ("", iris)]))
+            for iris in dict.fromkeys(layer.iris for layer in reversed(layers) if layer.iris)
+        ]
+        self._unscoped = Rules([layer for layer in layers if not layer.iris])
+        self.excluded_classes = frozenset(
+            iri for iri, meaning in self._unscoped.classes.items() if meaning == "exclude"
+        )
+        self._layers = layers
+
+    def predicates(self, meaning: str) -> list[str]:
+        """The predicates that mean "label", "alias"... in any scope."""
+        pairs = (pair for layer in self._layers for pair in layer.predicates)
+        return list(dict.fromkeys(iri for iri, meant in pairs if meant == meaning))
+
+    def rules(self, subject: str) -> Rules:
+        for scope, rules in self._scopes:
+            if scope.match(subject):
+                return rules
+        return self._unscoped
+
+    def facts(self, statements: Iterable[Statement]) -> list[Fact]:
+        """What some triples say. Runs of one subject are the quickest."""
+        facts: list[Fact] = []
+        current = text = None
+        for written, predicate, value, tag in statements:
+            if written != current:
+                current = written
+                rules = self.rules(written)
+                subject = rules.rewrite(written)
+                fate = rules.subject(subject)
+                if fate in _MARKS:
+                    facts.append((subject, _MARKS[fate], "", "", ""))
+                wanted = fate in ("keep", "vocabulary")
+            if not wanted:
+                continue
+            meaning = rules.predicates[predicate]
+            if meaning == "ignore":
+                continue
+            if tag is None:
+                facts += self._link(rules, meaning, subject, predicate, rules.rewrite(value))
+            elif meaning in _TEXTS:
+                previous = text
+                language = tag[1:] if tag[:1] == "@" else ""
+                text = (subject, _TEXTS[meaning], "", value.strip(), language)
+                if text != previous and text[3]:  # Wikidata writes each label three times
+                    facts.append(text)
+            elif meaning == "sitelinks" and value.isdecimal():
+                facts.append((subject, Role.SITELINKS, "", value, ""))
+            elif meaning != "exclude":
+                facts.append((subject, Role.VALUE, predicate, *normal_form(value, tag)))
+            elif value.lower() not in ("false", "0"):
+                facts.append((subject, Role.EXCLUDED, "", "", ""))
+        return facts
+
+    def _link(
+        self, rules: Rules, meaning: str, subject: str, predicate: str, target: str
+    ) -> list[Fact]:
+        """The facts in a triple whose object is an IRI."""
+        if meaning in _LINKS:
+            return [(subject, _LINKS[meaning], predicate, target, "")]
+        match meaning:
+            case "type":
+                fate = rules.classes[target]
+                typed: Fact = (subject, Role.TYPE, predicate, target, "")
+                if fate in _MARKS:
+                    return [(subject, _MARKS[fate], "", "", "")]
+                return [typed] if fate == "keep" else []
+            case "claim" if target.startswith((PREFIXES["wd"], PREFIXES["wdt"])):
+                return [(subject, Role.EDGE, predicate, target, "")]
+            case "claim" if "/.well-known/genid/" in target:  # an unknown value
+                return []
+            case "merged":
+                role = Role.REDIRECT if self.rules(target) is rules else Role.SAME_AS
+                return [(subject, role, predicate, target, "")]
+            case "redirect":
+                redirect: Fact = (subject, Role.REDIRECT, predicate, target, "")
+                name = title(subject)
+                return [redirect, (subject, Role.LABEL, "", *name)] if name else [redirect]
+            case "article":
+                name = title(subject)
+                return [(target, Role.TITLE, "", *name)] if name else []
+            case "exclude":
+                return [(subject, Role.EXCLUDED, "", "", "")]
+        return [(subject, Role.VALUE, predicate, target, ANY_URI)]

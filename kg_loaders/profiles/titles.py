@@ -1,0 +1,37 @@
+"""The names and languages of Wikipedia articles."""
+
+import re
+from urllib.parse import unquote
+
+_ARTICLE = re.compile(
+    r"https?://(?:([a-z-]+)\.wikipedia\.org/wiki|(?:([a-z-]+)\.)?dbpedia\.org/resource)/(.+)"
+)
+_NO_WIKIPEDIA = {
+    *("abstract", "commons", "foundation", "incubator", "mediawiki", "meta", "outreach"),
+    *("sources", "species", "wikidata", "wikifunctions", "wikimania"),
+}
+_LANGUAGES = {
+    "als": "gsw",
+    "bat-smg": "sgs",
+    "be-x-old": "be-tarask",
+    "fiu-vro": "vro",
+    "no": "nb",
+    "roa-rup": "rup",
+    "simple": "en",
+    "zh-classical": "lzh",
+    "zh-min-nan": "nan",
+    "zh-yue": "yue",
+}
+
+
+def edition_language(edition: str) -> str | None:
+    """The language of the Wikipedia with this subdomain; None for Wikimedia's other wikis."""
+    return None if edition in _NO_WIKIPEDIA else _LANGUAGES.get(edition, edition)
+
+
+def title(iri: str) -> tuple[str, str] | None:
+    """The title and language that the IRI of an article or a DBpedia resource spells out."""
+    article = _ARTICLE.match(iri)
+    if article and (language := edition_language(article[1] or article[2] or "en")):
+        return unquote(article[3]).replace("_", " "), language
+    return None

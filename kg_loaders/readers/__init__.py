@@ -1,0 +1,1 @@
+"""Readers reduce dumps, RDF and tables to facts. Start with `blocks`."""

@@ -1,0 +1,76 @@
+"""Tells a file's format from its name and its first bytes."""
+
+import re
+from codecs import BOM_UTF8
+from contextlib import suppress
+from pathlib import Path
+
+from pyoxigraph import RdfFormat, parse
+
+from kg_loaders.errors import KglinkError
+from kg_loaders.readers.files import head, suffix
+
+_SUFFIXES = {
+    "ntriples": (".nt", ".ntriples"),
+    "nquads": (".nq", ".nquads", ".tql"),
+    "turtle": (".ttl", ".turtle", ".n3"),
+    "trig": (".trig",),
+    "rdfxml": (".rdf", ".rdfs", ".owl", ".xml"),
+    "jsonld": (".jsonld",),
+    "wikidata": (),
+    "csv": (".csv", ".txt"),
+    "tsv": (".tsv", ".tab"),
+    "jsonl": (".jsonl", ".ndjson", ".json"),
+}
+FORMATS = tuple(_SUFFIXES)
+_BY_SUFFIX = {end: format for format, ends in _SUFFIXES.items() for end in ends}
+
+_XML = re.compile(rb"<(\?xml|!--|!DOCTYPE|[\w:]+\s+xml)")
+_DIRECTIVE = re.compile(rb"^[ \t]*@?(prefix\s+\S*:|base)\s*<", re.IGNORECASE | re.MULTILINE)
+_TRIPLE = re.compile(rb"^<[^>\n]+>\s+<", re.MULTILINE)
+_JSON_LD = re.compile(rb'"@(context|graph|id)"\s*:')
+_WIKIDATA_ID = re.compile(rb'"id"\s*:\s*"[QPL]\d+"')
+_WIKIDATA_KEY = re.compile(
+    rb'"(claims|sitelinks|lemmas)"\s*:\s*(\{|\[\])|"labels"\s*:\s*\{\s*"[\w-]+"\s*:\s*\{'
+)
+_DUMP = re.compile(rb'(\[[ \t\r]*\n\s*)?\{(?!\s*"entities")[ \t]*"')
+
+
+def detect(path: Path, given: str | None) -> str:
+    """One of `FORMATS`, or "entitydata" for Wikidata's JSON that is not one entity a line."""
+    if given and given not in FORMATS:
+        raise KglinkError(f"There is no format {given!r}. Choose from {', '.join(FORMATS)}.")
+    start = head(path).removeprefix(BOM_UTF8).lstrip()
+    format = given or _guess(_BY_SUFFIX.get(suffix(path)), start)
+    if format is None:
+        raise KglinkError(
+            f"Cannot tell the format of {path}. Give it a usual extension, or name one of these "
+            f"formats: {', '.join(FORMATS)}. Save a spreadsheet as CSV, and unpack an archive."
+        )
+    return "entitydata" if format == "wikidata" and not _DUMP.match(start) else format
+
+
+def _guess(named: str | None, start: bytes) -> str | None:
+    if named in ("jsonl", None) and start.startswith((b"{", b"[")):
+        if _WIKIDATA_ID.search(start) and _WIKIDATA_KEY.search(start):
+            return "wikidata"
+        return "jsonld" if _JSON_LD.search(start) else "jsonl"
+    if named in ("rdfxml", None) and _XML.match(start):
+        return "rdfxml"
+    if named in ("turtle", "rdfxml", None) and _DIRECTIVE.search(start):
+        return "turtle"
+    if named == "turtle" or (named is None and _TRIPLE.search(start)):
+        # DBpedia's .ttl files have one triple a line, so they can be cut up and outlive a fault.
+        abbreviated = _reach(start, RdfFormat.TURTLE) > _reach(start, RdfFormat.N_TRIPLES)
+        return "turtle" if abbreviated else "ntriples" if named else "nquads"
+    return named
+
+
+def _reach(start: bytes, syntax: RdfFormat) -> int:
+    """How many triples a parser reads before its first fault."""
+    count = 0
+    with suppress(SyntaxError):
+        whole_lines = start[: start.rfind(b"\n", 1 << 17) + 1] or start
+        for _ in parse(whole_lines, syntax, base_iri="file:///"):
+            count += 1
+    return count

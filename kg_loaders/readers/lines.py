@@ -1,0 +1,43 @@
+"""Cuts a file of one record a line into blocks that can be parsed apart."""
+
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from kg_loaders.errors import KglinkError
+from kg_loaders.readers.files import cut_short
+
+BLOCK_BYTES = 4 << 20
+MAX_LINE_BYTES = 64 << 20
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Whole lines of a file, not yet parsed."""
+
+    format: str
+    file: str
+    first: int  # the number of the first line, from 1
+    data: bytes
+
+    def fault(self, line: int, why: object) -> str:
+        """Words a bad line's report. If the file ends inside that line, it is cut short."""
+        if not self.data.endswith(b"\n") and line == self.first + self.data.count(b"\n"):
+            raise cut_short(f"{self.file}, whose last line ({line}) is not whole,")
+        return f"{self.file}, line {line}: {why}"
+
+
+def cut(content: BinaryIO, format: str, file: str) -> Iterator[Lines]:
+    line = 1
+    while data := content.read(BLOCK_BYTES):
+        rest = content.readline(MAX_LINE_BYTES)
+        if len(rest) == MAX_LINE_BYTES:
+            line += data.count(b"\n")
+            raise KglinkError(
+                f"{file}, line {line} is longer than {MAX_LINE_BYTES >> 20} MB. "
+                "Write one record a line."
+            )
+        data = (data.removeprefix(BOM_UTF8) if line == 1 else data) + rest
+        yield Lines(format, file, line, data)
+        line += data.count(b"\n")
