@@ -1,0 +1,43 @@
+"""Gold files, as the examples to train on and to choose by."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from random import Random
+
+from kg_loaders.errors import KglinkError
+from kg_loaders.graph import KnowledgeGraph
+from kglink.evaluation.gold import Example, read_gold
+from kglink.training.align import align
+
+_ONE_IN = 10  # questions is held out
+
+
+def read_examples(paths: Sequence[Path], kg: KnowledgeGraph) -> list[Example]:
+    """The examples of all the files, with spans wherever a name shows where they lie."""
+    examples = []
+    for path in paths:
+        own = read_gold(path, kg)
+        iris = list({link.iri for example in own for link in example.links})
+        if iris and not any(kg.entities(iris)):
+            raise KglinkError(
+                f"None of the entities in {path}, such as {min(iris)}, is in {kg.source}. "
+                "Give the graph that these links were made for."
+            )
+        examples += own
+    return align(examples, kg)
+
+
+def split(examples: Sequence[Example], seed: int) -> tuple[list[Example], list[Example]]:
+    """Train and dev. With too few questions to spare one, both are all of them."""
+    first_of_text: dict[str, str] = {}
+    keys = [first_of_text.setdefault(example.text, question(example)) for example in examples]
+    questions = sorted(set(keys))
+    held_out = set(Random(seed).sample(questions, len(questions) // _ONE_IN))
+    train = [example for example, key in zip(examples, keys, strict=True) if key not in held_out]
+    dev = [example for example, key in zip(examples, keys, strict=True) if key in held_out]
+    return train, dev or train
+
+
+def question(example: Example) -> str:
+    """Equal for translations, which share an id or differ only in its ending: `7-de`, `7-fr`."""
+    return example.id.removesuffix(f"-{example.lang}")
