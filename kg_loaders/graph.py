@@ -102,6 +102,12 @@ class KnowledgeGraph(Protocol):
         names), and `words` ranks by shared words. `lang` is a hint for services that need one.
         """
 
+    def prominent(self, count: int) -> list[Match]:
+        """The entities of highest prior, first to last, each under its `Entity.label()`.
+
+        A graph that cannot rank its entities cheaply has none.
+        """
+
     def entities(self, iris: Sequence[str]) -> list[Entity | None]:
         """The records, after redirects; None for an IRI that the graph lacks."""
 

@@ -22,6 +22,7 @@ class Option:
     match: Match
     how: Search | str = "exact"  # the search that found it
     query: str = ""  # what that search looked for: the mention, or another form of it
+    likeness: float = 0.0  # of their meanings, if it was found by meaning
     score: float = 0.0
     evidence: Evidence = field(default_factory=Evidence)
 
