@@ -1,0 +1,1 @@
+"""Rules in real-valued logic: readable, editable and learnable."""
