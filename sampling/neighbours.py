@@ -64,7 +64,7 @@ def _sample(
     subject: str, joined: Sequence[Triple], neighbours: Neighbours, size: int, seed: int
 ) -> list[Triple]:
     """Algorithm 1, for one subject."""
-    if not joined and not neighbours:
+    if size < 1 or not (joined or neighbours):
         return []
     rng = Random(f"{seed} {subject}")
     if len(joined) >= size:

@@ -23,7 +23,7 @@ def neighbourhood(
     """The centres, what lies within `hops` of them, and the triples that join those.
 
     Nearer entities come first, up to `limit` in all; a hub's neighbours are sampled. A node is an
-    IRI with a `label` and its `hops` from a centre. An edge has its predicate as key, and a `label`.
+    IRI with a `label` and its `hops` from a centre. An edge, keyed by predicate, has a `label`.
     """
     import networkx
 

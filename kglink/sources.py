@@ -1,0 +1,87 @@
+"""Works out which graph a user's `kg` stands for."""
+
+import hashlib
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from kg_loaders.errors import KglinkError
+from kg_loaders.graph import KnowledgeGraph
+from kg_loaders.home import cache_folder, data_folder
+from kg_loaders.store import Store, is_store, locate
+from kg_loaders.store.manifest import FORMAT
+
+DEMO = Path(__file__).parent / "data" / "demo.ttl"
+SERVICES = ("wikidata", "dbpedia")
+
+
+def open_backend(kg: Any) -> KnowledgeGraph:
+    if isinstance(kg, str | os.PathLike):
+        return _open_location(kg)
+    rdflib = sys.modules.get("rdflib")  # whoever has an rdflib graph has imported it
+    if rdflib and isinstance(kg, rdflib.Graph):
+        triples = sorted(repr(triple) for triple in kg.triples((None, None, None)))
+        return _cached_store(kg, "rdflib", hashlib.sha256(ascii(triples).encode()).hexdigest())
+    if all(hasattr(kg, name) for name in ("find", "entities", "relations")):
+        return kg
+    raise KglinkError(
+        "kg must be a store's name or path, an RDF or table file, an rdflib.Graph, or a SPARQL "
+        f"endpoint's URL, not {type(kg).__name__}."
+    )
+
+
+def store_names() -> list[str]:
+    return sorted(folder.name for folder in data_folder().glob("*") if is_store(folder))
+
+
+def _open_location(kg: str | os.PathLike[str]) -> KnowledgeGraph:
+    if isinstance(kg, str) and kg.lower().startswith(("http://", "https://")):
+        return _connect(kg)
+    store = locate(kg)
+    if is_store(store):
+        return Store(store)
+    if (file := DEMO if kg == "demo" else Path(kg).expanduser()).is_file():
+        with file.open("rb") as content:
+            return _cached_store(
+                file, file.name, hashlib.file_digest(content, "sha256").hexdigest()
+            )
+    if store.exists():
+        return Store(store)  # fails: what is left of a store must not give way to the network
+    if kg in SERVICES:
+        return _connect(str(kg))
+    raise KglinkError(
+        f"There is no store or file {os.fspath(kg)!r}. The stores are: "
+        f"{', '.join(dict.fromkeys([*store_names(), 'demo']))}. "
+        "Build another with `kglink load NAME SOURCE...`."
+    )
+
+
+def _connect(name_or_url: str) -> KnowledgeGraph:
+    from kg_loaders.remote import connect
+
+    return connect(name_or_url)
+
+
+def _cached_store(source: Any, name: str, digest: str) -> Store:
+    """The store of a source's content. It is built if it is missing or damaged."""
+    folder = cache_folder() / "graphs" / f"{name[-60:]}-{FORMAT}-{digest[:20]}"
+    if store := _whole_store(folder):
+        return store
+
+    from filelock import FileLock
+
+    from kg_loaders.load import load
+
+    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # the graph may be private
+    with FileLock(f"{folder}.lock"):
+        if not _whole_store(folder):  # another process may have built it meanwhile
+            load(folder, source)
+    return Store(folder)
+
+
+def _whole_store(folder: Path) -> Store | None:
+    try:
+        return Store(folder)
+    except KglinkError:
+        return None
