@@ -1,0 +1,202 @@
+"""Builds a store from sources, and changes a built one. A failure leaves it as it was."""
+
+import os
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import loky
+
+from kg_loaders.errors import KglinkError
+from kg_loaders.facts import Extract, Fact, Role
+from kg_loaders.prefixes import expand
+from kg_loaders.profiles import get_profile
+from kg_loaders.readers.options import ReadOptions
+from kg_loaders.store import Store, locate
+from kg_loaders.store.build.builder import Builder, builder
+from kg_loaders.store.build.extraction import Job, Shards
+from kg_loaders.store.build.folder import StoreFolder, writing
+from kg_loaders.store.build.revision import Revision
+from kg_loaders.store.build.sources import read_sources
+from kg_loaders.store.manifest import LayerRecord, Location, Manifest
+from kg_loaders.store.snapshot import Snapshot
+
+Names = str | Iterable[str] | None  # one, several, or in `lang` several joined by commas
+
+
+def load(
+    kg: Location,
+    *sources: Any,
+    profile: Location | None = None,
+    lang: Names = None,
+    popularity: Location | None = None,
+    classes: Names = None,
+    predicates: Names = None,
+    graphs: Names = None,
+    columns: Mapping[str, str] | None = None,
+    base: str | None = None,
+    format: str | None = None,
+    workers: int | None = None,
+    progress: bool = True,
+) -> Store:
+    """Builds the store `kg`, a name or a path, from files, URLs and rdflib graphs.
+
+    `lang`, `classes` (with their subclasses), `predicates` and `graphs` narrow the load. An
+    earlier store of that name answers until the new one is whole, and is then replaced.
+    """
+    options = _options(profile, lang, predicates, graphs, columns, base, format)
+    excluded, wanted = get_profile(options.profile).excluded_classes, _iris(classes) or ()
+    listed, workers = _listed(kg, sources), _workers(workers)
+    with writing(locate(kg)) as folder:
+        shards = Shards(folder.shards, workers)
+        reports = read_sources(shards, listed, popularity, options, progress)
+        if not shards.files("facts"):
+            raise _no_entity([], wanted)
+        with builder(shards, folder.spill, workers, progress) as built:
+            built.resolve(excluded, wanted)
+            if not built.count_entities():
+                raise _no_entity(built.literal_predicates(), wanted)
+            layer = _write(built, folder, folder.new_layer())
+        reused = {"profile": options.profile, "base": base}
+        settings = {name: str(value) for name, value in reused.items() if value}
+        folder.commit(Manifest([layer], [_event("load", sources=reports)], settings))
+    return Store(folder.path)
+
+
+def add(
+    kg: Location,
+    *sources: Any,
+    profile: Location | None = None,
+    lang: Names = None,
+    popularity: Location | None = None,
+    predicates: Names = None,
+    graphs: Names = None,
+    columns: Mapping[str, str] | None = None,
+    base: str | None = None,
+    format: str | None = None,
+    workers: int | None = None,
+    progress: bool = True,
+) -> Store:
+    """Inserts or updates entities. `profile` and `base` default to those of the load.
+
+    A new label or description takes the place of the old one in its language, and the old label
+    stays as an alias. All else that an entity had stays too.
+    """
+    store, workers = Store(kg), _workers(workers)
+    listed = _listed(kg, sources) if sources or not popularity else []
+    with writing(store.path) as folder:
+        snapshot = store.snapshot()
+        settings = snapshot.manifest.options
+        profile, base = profile or settings.get("profile"), base or settings.get("base")
+        options = _options(profile, lang, predicates, graphs, columns, base, format)
+        shards = Shards(folder.shards, workers)
+        event = _event("add", sources=read_sources(shards, listed, popularity, options, progress))
+        excluded = get_profile(options.profile).excluded_classes
+        _revise(folder, snapshot, shards, excluded, event, progress)
+    return store
+
+
+def remove(kg: Location, *iris: str | Iterable[str], progress: bool = True) -> Store:
+    """Takes entities out, with the triples that point at them. Unknown IRIs are an error."""
+    store = Store(kg)
+    given = [iri for names in iris for iri in sorted(_iris(names) or ())]
+    with writing(store.path) as folder:
+        snapshot = store.snapshot()
+        unknown = [iri for iri in given if not snapshot.place(iri)]
+        if unknown or not given:
+            raise KglinkError(
+                f"Nothing was removed: {store.path} has no {', '.join(unknown[:5]) or 'such entity'}. "
+                "Give full IRIs, as `kglink link` prints them."
+            )
+        facts: list[Fact] = [(snapshot.resolve(iri), Role.EXCLUDED, "", "", "") for iri in given]
+        shards = Shards(folder.shards, _workers(None))
+        shards.extract([Job("", partial(Extract, facts), facts)])
+        _revise(folder, snapshot, shards, (), _event("remove", entities=len(set(facts))), progress)
+    return store
+
+
+def _revise(
+    folder: StoreFolder,
+    snapshot: Snapshot,
+    shards: Shards,
+    excluded: Collection[str],
+    event: dict[str, Any],
+    progress: bool,
+) -> None:
+    revision = Revision(snapshot.layers, shards, excluded)
+    if not shards.files("facts"):
+        raise _no_entity([], ())
+    if is_fruitful := revision.concerns_an_entity():
+        shards.extract(revision.jobs())  # after the new facts, which therefore take precedence
+    with builder(shards, folder.spill, shards.workers, progress) as built:
+        built.resolve(excluded, ())
+        if not is_fruitful:
+            raise _no_entity(built.literal_predicates(), ())
+        path = folder.new_layer()
+        revision.write_hidden(path)
+        layers = [*(layer.record for layer in revision.kept), _write(built, folder, path)]
+    old = snapshot.manifest
+    folder.commit(replace(old, layers=layers, history=[*old.history, event]))
+
+
+def _write(built: Builder, folder: StoreFolder, layer: Path) -> LayerRecord:
+    built.write(layer)
+    return LayerRecord(*folder.keep(layer), built.top_prior())
+
+
+def _event(action: str, **details: Any) -> dict[str, Any]:
+    return {"action": action, "time": datetime.now(UTC).isoformat(timespec="seconds"), **details}
+
+
+def _no_entity(literal_predicates: list[str], classes: Collection[str]) -> KglinkError:
+    message = "No entity was found, so nothing was stored. An entity needs a label or an alias"
+    if classes:
+        message += f", and a type at or under {', '.join(sorted(classes))}"
+    if literal_predicates:
+        return KglinkError(
+            f"{message}. If one of these predicates holds names, say so in a profile "
+            f"(--profile): {', '.join(literal_predicates)}"
+        )
+    return KglinkError(f"{message}. Check the sources and the options that narrow them.")
+
+
+def _listed(kg: Location, sources: tuple[Any, ...]) -> list[Any]:
+    listed = [one for s in sources for one in (s if isinstance(s, list | tuple) else [s])]
+    if not listed or Path(kg).is_file():
+        raise KglinkError("Give the store's name or folder first, and then at least one source.")
+    return listed
+
+
+def _workers(given: int | None) -> int:
+    if given is not None and given < 1:
+        raise KglinkError(f"There must be at least one worker, not {given}.")
+    return given or loky.cpu_count()
+
+
+def _iris(names: Names) -> frozenset[str] | None:
+    return frozenset(map(expand, [names] if isinstance(names, str) else names or ())) or None
+
+
+def _options(
+    profile: Location | None,
+    lang: Names,
+    predicates: Names,
+    graphs: Names,
+    columns: Mapping[str, str] | None,
+    base: str | None,
+    format: str | None,
+) -> ReadOptions:
+    tags = (lang if isinstance(lang, str) else ",".join(lang or ())).replace(",", " ").split()
+    named = profile and os.fspath(profile)
+    return ReadOptions(
+        str(Path(named).absolute()) if named and Path(named).is_file() else named,
+        frozenset(tags) or None,
+        _iris(predicates),
+        _iris(graphs),
+        dict(columns or {}),
+        base,
+        format,
+    )

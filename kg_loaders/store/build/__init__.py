@@ -1,0 +1,1 @@
+"""Writes stores. Reading one needs nothing from here."""

@@ -1,0 +1,115 @@
+"""Runs blocks through workers. Finished shards outlast an interruption, so a rerun resumes."""
+
+import gc
+import pickle
+import shutil
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from pathlib import Path
+
+import loky
+import orjson
+import xxhash
+
+from kg_loaders.errors import KglinkError
+from kg_loaders.facts import Extract
+from kg_loaders.store.build.shards import REPORTED_ERRORS, write_shard
+
+_FEW_BLOCKS = 4  # are read sooner than workers start
+
+
+@dataclass(frozen=True)
+class Job:
+    """One block to extract. Jobs with the same `identity` give the same facts."""
+
+    source: str
+    extract: Callable[[], Extract]
+    identity: object
+
+
+@dataclass
+class Reading:
+    """How reading one source went."""
+
+    records: int = 0
+    skipped: int = 0
+    errors: list[str] = field(default_factory=list)  # the first few
+
+
+class Shards:
+    """The shards of one build, in the order of its sources."""
+
+    def __init__(self, folder: Path, workers: int) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder, self.workers = folder, workers
+        self._sources: dict[Path, str] = {}
+
+    def extract(self, jobs: Iterable[Job]) -> None:
+        pending = (task for job in jobs if not (task := self._plan(job))[2].is_dir())
+        first = [*islice(pending, _FEW_BLOCKS + 1 if self.workers > 1 else 0)]
+        if len(first) <= _FEW_BLOCKS:
+            for task in chain(first, pending):
+                _run(*task)
+        else:
+            tasks = chain(iter(first), pending)
+            del first
+            _in_workers(tasks, self.workers)
+
+    def drop_others(self) -> None:
+        """Frees the disk of what failed runs with other sources have left."""
+        for entry in set(self.folder.iterdir()) - self._sources.keys():
+            shutil.rmtree(entry, ignore_errors=True)
+
+    def _plan(self, job: Job) -> tuple[Callable[[], Extract], int, Path]:
+        number = len(self._sources)
+        fingerprint = xxhash.xxh3_128_hexdigest(pickle.dumps(job.identity))
+        shard = self.folder / f"{number:07}-{fingerprint}"
+        self._sources[shard] = job.source
+        return job.extract, number, shard
+
+    def files(self, table: str) -> list[str]:
+        return [str(shard / f"{table}.parquet") for shard in self._sources]
+
+    def readings(self) -> dict[str, Reading]:
+        readings: dict[str, Reading] = {}
+        for shard, source in self._sources.items():
+            report = orjson.loads((shard / "report.json").read_bytes())
+            reading = readings.setdefault(source, Reading())
+            reading.records += report["records"]
+            reading.skipped += report["skipped"]
+            reading.errors = (reading.errors + report["errors"])[:REPORTED_ERRORS]
+        return readings
+
+
+def _run(extract: Callable[[], Extract], number: int, shard: Path) -> None:
+    was_enabled = gc.isenabled()
+    gc.disable()  # a block makes a million tuples and no cycles
+    try:
+        write_shard(extract(), number, shard)
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _in_workers(tasks: Iterable[tuple], workers: int) -> None:
+    # Unlike multiprocessing, loky does not run the user's script again in each worker.
+    # The time-out ends workers whose parent was killed.
+    pool = loky.ProcessPoolExecutor(workers, timeout=20)
+    running: deque[Future] = deque()
+    try:
+        for task in tasks:
+            running.append(pool.submit(_run, *task))
+            if len(running) > 2 * workers:
+                running.popleft().result()
+        for future in running:
+            future.result()
+    except loky.BrokenProcessPool as error:
+        raise KglinkError(
+            "A worker process died, perhaps for lack of memory. "
+            "Run the command again, with fewer --workers; it resumes."
+        ) from error
+    finally:
+        pool.shutdown(kill_workers=not all(future.done() for future in running))

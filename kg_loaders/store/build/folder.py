@@ -1,0 +1,116 @@
+"""Guards a store's folder while it is written: one writer, and nothing seen until it is whole."""
+
+import logging
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import filelock
+import orjson
+
+from kg_loaders.errors import KglinkError
+from kg_loaders.store.manifest import MANIFEST, Manifest, is_store
+
+_LOCK = "kglink-store.lock"
+_WORK = "kglink-unfinished"
+_LAYER = re.compile(r"layer-[0-9a-f]{16}")
+
+log = logging.getLogger("kglink")
+
+
+class StoreFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.work = path / _WORK
+        self.shards, self.spill = self.work / "shards", self.work / "spill"
+
+    def new_layer(self) -> Path:
+        layer = self.work / "layer"
+        layer.mkdir()
+        return layer
+
+    def keep(self, layer: Path) -> tuple[str, dict[str, int]]:
+        """Flushes a finished layer and moves it into the store. Gives its name and its files."""
+        entries = sorted(layer.rglob("*"))
+        sizes = {
+            entry.relative_to(layer).as_posix(): entry.stat().st_size
+            for entry in entries
+            if entry.is_file() and not entry.name.startswith(".")  # copies may leave those out
+        }
+        for entry in [*entries, layer]:
+            _flush(entry)
+        name = f"layer-{uuid.uuid4().hex[-16:]}"
+        layer.rename(self.path / name)
+        return name, sizes
+
+    def commit(self, manifest: Manifest) -> None:
+        """Switches to the new layers. Open readers keep their maps of the deleted ones."""
+        draft = self.work / MANIFEST
+        draft.write_bytes(orjson.dumps(manifest, option=orjson.OPT_INDENT_2))
+        _flush(draft)
+        _flush(self.path)
+        draft.replace(self.path / MANIFEST)
+        _flush(self.path)
+        used = {layer.folder for layer in manifest.layers}
+        for entry in self.path.iterdir():
+            if _is_scratch(entry) and entry.name not in used:
+                shutil.rmtree(entry, ignore_errors=True)
+
+    def drop_all_but_shards(self) -> None:
+        for leftover in (self.spill, self.work / "layer"):
+            shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _is_scratch(entry: Path) -> bool:
+    return entry.name == _WORK or bool(_LAYER.fullmatch(entry.name))
+
+
+def _flush(path: Path) -> None:
+    if os.name == "nt" and path.is_dir():  # Windows cannot open a folder
+        return
+    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _check_is_ours(path: Path) -> None:
+    if is_store(path) or not path.exists():
+        return
+    own = (_LOCK, MANIFEST)
+    if not path.is_dir() or not all(e.name in own or _is_scratch(e) for e in path.iterdir()):
+        raise KglinkError(
+            f"{path} exists and is not a store, so it was left alone. "
+            "Choose another name, or a new or empty folder."
+        )
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[StoreFolder]:
+    """Waits for other writers. After a failure, finished shards stay for the next run."""
+    folder = StoreFolder(path)
+    try:
+        _check_is_ours(path)
+        path.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(path / _LOCK)
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            log.warning("Waiting for another writer of %s.", path)
+            lock.acquire()
+        try:
+            folder.drop_all_but_shards()
+            yield folder
+        finally:
+            folder.drop_all_but_shards()
+            lock.release()
+    except OSError as error:
+        raise KglinkError(
+            f"Cannot write the store {path}, which is as it was: {error}. "
+            "Check the free space and the access rights, then run the command again; it resumes."
+        ) from error

@@ -1,0 +1,154 @@
+"""Decides, in DuckDB, which facts stay and whose they are: exclusion, redirects and narrowing.
+
+It leaves the views `facts` and `names` and the table `nodes`. Only numbers are aggregated,
+since DuckDB can spill those to disk.
+"""
+
+from collections.abc import Collection
+from typing import Any
+
+from duckdb import DuckDBPyConnection as Database
+
+from kg_loaders.facts import Role
+from kg_loaders.graph import NameKind
+from kg_loaders.store.schema import INCOMING, LINKING, NAMING, OUTSIDE, POPULARITY, State, digest
+
+_MOVED = 1 << 55  # added to the place of a redirect's facts, so that the target's own come first
+_LONGEST_CHAIN = 1024
+
+
+def among(numbers: Collection[int]) -> str:
+    return "(" + ", ".join(f"{number:d}" for number in numbers) + ")" if numbers else "(NULL)"
+
+
+def scalar(db: Database, query: str) -> Any:
+    return db.execute(query).fetchall()[0][0]
+
+
+def resolve(db: Database, excluded: Collection[str], classes: Collection[str]) -> None:
+    _find_excluded(db, excluded)
+    _find_redirects(db)
+    _follow_redirects(db)
+    if classes:
+        _narrow(db, classes)
+    else:
+        db.execute("CREATE VIEW facts AS FROM resolved")
+    _count_nodes(db)
+
+
+def _hashes(iris: Collection[str]) -> str:
+    return among([digest(iri) for iri in iris])
+
+
+def _find_excluded(db: Database, classes: Collection[str]) -> None:
+    db.execute(f"""
+        CREATE TABLE excluded AS SELECT DISTINCT s FROM shard_facts
+        WHERE role = {Role.EXCLUDED} OR (role = {Role.TYPE} AND o IN {_hashes(classes)})""")
+
+
+def _find_redirects(db: Database) -> None:
+    """Each round doubles the steps taken. What never arrives is in a cycle and stays itself."""
+    db.execute(f"""
+        CREATE TABLE redirects AS SELECT s, arg_min(o, place) AS target
+        FROM shard_facts ANTI JOIN excluded USING (s)
+        WHERE role = {Role.REDIRECT} AND s != o GROUP BY s""")
+    db.execute("CREATE TABLE redirecting AS SELECT s FROM redirects")
+    for _ in range(_LONGEST_CHAIN.bit_length()):
+        if not scalar(
+            db,
+            """UPDATE redirects SET target = next.target FROM redirects AS next
+            WHERE redirects.target = next.s AND redirects.target != next.target""",
+        ):
+            break
+    db.execute("""
+        DELETE FROM redirects WHERE target IN (FROM redirecting);
+        INSERT INTO excluded SELECT s FROM redirects WHERE target IN (FROM excluded);
+        DELETE FROM redirects WHERE s IN (FROM excluded)""")
+
+
+def _follow_redirects(db: Database) -> None:
+    unmoved = (Role.SITELINKS, Role.VOCABULARY, OUTSIDE)
+    db.execute(f"""
+        CREATE VIEW resolved AS
+        SELECT f.place + if(moved.s IS NULL, 0, {_MOVED})::UBIGINT AS place,
+            coalesce(moved.target, f.s) AS s,
+            if(moved.s IS NOT NULL AND f.role IN {among(NAMING)}, {Role.ALIAS}, f.role) AS role,
+            f.field, coalesce(aimed.target, f.o) AS o, f.text, f.s AS written_s
+        FROM shard_facts f
+        ANTI JOIN excluded ON f.s = excluded.s
+        ANTI JOIN excluded gone ON f.o = gone.s
+        LEFT JOIN redirects moved ON f.s = moved.s
+        LEFT JOIN redirects aimed ON f.o = aimed.s
+        WHERE f.role != {Role.REDIRECT}
+            AND (moved.s IS NULL OR f.role NOT IN {among(unmoved)})
+            AND (f.s = f.o OR coalesce(moved.target, f.s) != coalesce(aimed.target, f.o, 0));
+
+        CREATE VIEW names AS
+        SELECT n.* REPLACE (
+            coalesce(moved.target, n.s) AS s,
+            if(moved.s IS NULL, n.kind, {NameKind.ALIAS})::UTINYINT AS kind)
+        FROM shard_names n
+        ANTI JOIN excluded USING (s)
+        LEFT JOIN redirects moved ON n.s = moved.s
+        WHERE moved.s IS NULL OR n.kind IN {among((NameKind.LABEL, NameKind.ALIAS))}""")
+
+
+def _narrow(db: Database, classes: Collection[str]) -> None:
+    """Keeps instances whole. Their neighbours and classes keep labels but are never linked."""
+    db.execute(f"""
+        CREATE TABLE hierarchy AS SELECT s, o FROM resolved WHERE role = {Role.SUPERCLASS};
+        CREATE TABLE instances AS
+        WITH RECURSIVE wanted(class) AS (
+            SELECT coalesce(target, given) FROM (
+                SELECT unnest([{_hashes(classes)[1:-1]}]::UBIGINT[]) AS given
+            ) LEFT JOIN redirects ON s = given
+            UNION SELECT s FROM hierarchy JOIN wanted ON o = class)
+        SELECT DISTINCT s FROM resolved SEMI JOIN wanted ON o = class WHERE role = {Role.TYPE};
+
+        CREATE TABLE context AS
+        WITH RECURSIVE near(s) AS (
+            (SELECT o FROM resolved SEMI JOIN instances USING (s) WHERE role IN {among(LINKING)}
+                UNION SELECT s FROM resolved WHERE role = {Role.VOCABULARY})
+            UNION SELECT o FROM hierarchy JOIN near USING (s))
+        FROM near EXCEPT FROM instances;
+
+        CREATE VIEW facts AS
+        FROM resolved SEMI JOIN instances USING (s)
+        UNION ALL FROM resolved SEMI JOIN context USING (s)
+            WHERE role IN {among((Role.LABEL, Role.SUPERCLASS, Role.VOCABULARY))}
+        UNION ALL BY NAME SELECT s, {OUTSIDE} AS role FROM context
+            WHERE s IN (SELECT s FROM resolved WHERE role = {Role.LABEL});
+
+        DELETE FROM redirects WHERE target NOT IN (FROM instances UNION ALL FROM context)""")
+
+
+def _count_nodes(db: Database) -> None:
+    db.execute(f"""
+        CREATE TABLE edges AS SELECT DISTINCT s, number AS field, o
+        FROM facts JOIN fields USING (field) WHERE facts.role IN {among(LINKING)};
+
+        CREATE TABLE nodes AS
+        WITH counts AS (
+            SELECT s, role, arg_min(greatest(0, try_cast(text AS DOUBLE)), place) AS count
+            FROM facts WHERE role IN {among((Role.SITELINKS, POPULARITY, INCOMING))}
+            GROUP BY s, written_s, role
+        ), evidence AS (
+            SELECT s, CASE WHEN role IN {among(NAMING)} THEN {State.ENTITY}
+                ELSE {State.NAMELESS} END AS state,
+                CASE role WHEN {Role.VOCABULARY} THEN {State.VOCABULARY}
+                WHEN {OUTSIDE} THEN {State.OUTSIDE} END AS marked
+                FROM facts WHERE role NOT IN ({POPULARITY}, {INCOMING})
+            UNION ALL BY NAME SELECT o AS s, {State.MENTIONED} AS state, 1 AS incoming FROM edges
+            UNION ALL BY NAME SELECT s, {State.REDIRECT} AS state, target FROM redirects
+            UNION ALL BY NAME SELECT target AS s, {State.MENTIONED} AS state FROM redirects
+            UNION ALL BY NAME SELECT s,
+                if(role = {Role.SITELINKS}, count, 0) AS sitelinks,
+                if(role = {POPULARITY}, count, 0) AS popularity,
+                if(role = {INCOMING}, count, 0) AS incoming FROM counts WHERE isfinite(count)
+        )
+        SELECT s, coalesce(min(marked), max(state))::UTINYINT AS state,
+            coalesce(max(target), s) AS target,
+            coalesce(sum(evidence.sitelinks), 0) AS sitelinks,
+            coalesce(sum(evidence.sitelinks), 0) + coalesce(sum(incoming), 0) AS degree,
+            coalesce(sum(popularity), 0) AS popularity
+        FROM evidence GROUP BY s HAVING max(evidence.state) IS NOT NULL""")

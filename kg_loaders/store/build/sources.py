@@ -1,0 +1,91 @@
+"""Reads the user's sources into shards, and judges how that went."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from kg_loaders.errors import KglinkError
+from kg_loaders.facts import Extract
+from kg_loaders.readers import blocks
+from kg_loaders.readers.options import ReadOptions
+from kg_loaders.readers.popularity import popularity
+from kg_loaders.store.build.extraction import Job, Shards
+from kg_loaders.store.manifest import FORMAT, Location
+from kg_loaders.store.schema import POPULARITY
+
+_POPULARITY_ROWS = 50_000
+
+log = logging.getLogger("kglink")
+
+
+def read_sources(
+    shards: Shards,
+    sources: Sequence[blocks.Source],
+    popularity_file: Location | None,
+    options: ReadOptions,
+    progress: bool,
+) -> list[dict[str, Any]]:
+    """Gives a report on each source."""
+    sizes = [blocks.size(source) for source in sources]
+    total = None if None in sizes else sum(filter(None, sizes))
+    with tqdm(desc="Reading", total=total, unit="B", unit_scale=True, disable=not progress) as bar:
+
+        def jobs() -> Iterator[Job]:
+            if popularity_file:  # first, so that a fault in it shows before hours have passed
+                yield from _popularity_jobs(popularity_file)
+            settings = _settings(options)
+            for source in sources:
+                for block in blocks.split(source, options, bar.update):
+                    yield Job(
+                        _name(source), partial(blocks.extract, block, options), (block, settings)
+                    )
+
+        shards.extract(jobs())
+    readings = shards.readings()
+    for name, reading in readings.items():
+        if 2 * reading.skipped > reading.records:
+            raise KglinkError(
+                f"{name} is mostly errors ({reading.skipped:,} of {reading.records:,} records), "
+                f"so nothing was stored. Check its format. The first: {reading.errors[0]}"
+            )
+        if reading.skipped:
+            log.warning(
+                "Skipped %s of the %s records of %s, starting with:\n  %s",
+                *(f"{reading.skipped:,}", f"{reading.records:,}", name),
+                "\n  ".join(reading.errors),
+            )
+    return [{"source": name, **asdict(reading)} for name, reading in readings.items()]
+
+
+def _name(source: Any) -> str:
+    if not isinstance(source, str | Path):
+        return "rdflib.Graph"
+    if "://" in str(source):  # credentials and tokens stay out of the manifest
+        scheme, _, address = str(source).partition("?")[0].partition("://")
+        host, slash, path = address.partition("/")
+        return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}"
+    return str(Path(source).absolute()).encode(errors="replace").decode()
+
+
+def _settings(options: ReadOptions) -> str:
+    """All that decides a block's facts, in a form that is the same in each run."""
+    profile = Path(options.profile or "")
+    values = [sorted(v) if isinstance(v, frozenset) else v for v in asdict(options).values()]
+    return repr((FORMAT, values, profile.read_bytes() if profile.is_file() else None))
+
+
+def _popularity_jobs(file: Location) -> Iterator[Job]:
+    rows = popularity(file if isinstance(file, str) else Path(file))
+    while batch := [*islice(rows, _POPULARITY_ROWS)]:
+        yield Job(_name(file), partial(_popularity_facts, batch), batch)
+
+
+def _popularity_facts(rows: list[tuple[str, float]]) -> Extract:
+    facts: list[Any] = [(iri, POPULARITY, "", str(count), "") for iri, count in rows]
+    return Extract(facts, len(rows))

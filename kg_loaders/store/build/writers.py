@@ -1,0 +1,72 @@
+"""Appends batches to the flat files that `columns` reads, in constant memory."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+
+from kg_loaders.store.columns import TYPE_CODES
+
+_CHUNK = 1 << 20
+
+
+class Files(ExitStack):
+    """The files of a folder that are being written."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self._folder = folder
+
+    def create(self, name: str) -> BinaryIO:
+        return self.enter_context((self._folder / name).open("wb"))
+
+
+class Numbers:
+    def __init__(self, files: Files, name: str) -> None:
+        self._stream = files.create(name)
+        self._type = "<" + TYPE_CODES[Path(name).suffix]
+        self.count = 0
+
+    def append(self, items: Any) -> None:
+        self._stream.write(np.ascontiguousarray(items, self._type).data)
+        self.count += len(items)
+
+
+class Offsets:
+    """Where each group starts, for rows that arrive sorted by group. Groups may be empty."""
+
+    def __init__(self, files: Files, stem: str) -> None:
+        self._starts = Numbers(files, f"{stem}.u64")
+        self._end = 0
+
+    def append(self, groups: np.ndarray, bounds: np.ndarray | None = None) -> None:
+        """`bounds` has each row's start and the last one's end; by default a row is one item."""
+        if not len(groups):
+            return
+        bounds = np.arange(len(groups) + 1) if bounds is None else bounds - bounds[0]
+        for first in range(self._starts.count, int(groups[-1]) + 1, _CHUNK):
+            wanted = np.arange(first, min(first + _CHUNK, groups[-1] + 1))
+            self._starts.append(self._end + bounds[groups.searchsorted(wanted)])
+        self._end += int(bounds[-1])
+
+    def finish(self, groups: int) -> None:
+        self.append(np.array([groups]), np.zeros(2, int))
+
+
+class Texts:
+    """One text for each group: its rows, end to end."""
+
+    def __init__(self, files: Files, stem: str) -> None:
+        self._data = files.create(f"{stem}.utf8")
+        self._offsets = Offsets(files, stem)
+        self.finish = self._offsets.finish
+
+    def append(self, groups: np.ndarray, texts: pa.Array) -> None:
+        if not len(texts):
+            return
+        _, offsets, data = texts.cast(pa.large_string()).buffers()
+        bounds = np.frombuffer(offsets, np.int64)[texts.offset :][: len(texts) + 1]
+        self._data.write(memoryview(data)[bounds[0] : bounds[-1]])
+        self._offsets.append(groups, bounds)

@@ -1,0 +1,166 @@
+"""A store's layers at one moment. The newest layer that describes a node holds all its facts."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from kg_loaders.facts import Role
+from kg_loaders.graph import Entity, Relation, Triple, Value
+from kg_loaders.names import in_language
+from kg_loaders.store.columns import chained, numbers
+from kg_loaders.store.layer import Layer
+from kg_loaders.store.manifest import Manifest, damaged
+from kg_loaders.store.schema import State
+from kg_loaders.store.search import NameSearch
+
+Place = tuple[Layer, int]
+
+
+class Snapshot:
+    def __init__(self, store: Path, manifest: Manifest) -> None:
+        _check_sizes(store, manifest)
+        self.store, self.manifest = store, manifest
+        *older, newest = manifest.layers
+        self.layers = [
+            Layer(store / old.folder, old, numbers(store / newest.folder / f"hidden-{depth}.u32"))
+            for depth, old in enumerate(older)
+        ] + [Layer(store / newest.folder, newest)]
+        self.search = NameSearch(self.layers)
+        self.place = lru_cache(50_000)(self._place)
+        self.entity = lru_cache(5_000)(self._entity)
+        self.label = lru_cache(50_000)(self._label)
+        self.superclasses = lru_cache(10_000)(self._superclasses)
+
+    def entity_iris(self) -> Sequence[str]:
+        return chained([layer.visible(layer.entities) for layer in self.layers])
+
+    def entry(self, iri: str) -> Place | None:
+        """Where an IRI's own facts are, even if they only say that it is a redirect."""
+        for layer in reversed(self.layers):
+            node = layer.node(iri)
+            if node is not None and layer.describes(node):
+                return layer, node
+        return None
+
+    def resolve(self, iri: str) -> str:
+        """The IRI after redirects. Each layer has shortened its own chains to one step."""
+        for _ in self.layers:
+            layer, node = self.entry(iri) or (None, 0)
+            if layer is None or layer.states[node] != State.REDIRECT:
+                break
+            iri = layer.iris[layer.targets[node]]
+        return iri
+
+    def _place(self, iri: str) -> Place | None:
+        place = self.entry(iri)
+        if place and place[0].states[place[1]] == State.REDIRECT:
+            return self.entry(self.resolve(iri))
+        return place
+
+    def _entity(self, iri: str) -> Entity | None:
+        if not (place := self.place(iri)):
+            return None
+        layer, node = place
+        labels: dict[str, str] = {}
+        aliases: dict[str, dict[str, None]] = {}  # dictionaries serve as ordered sets
+        descriptions: dict[str, str] = {}
+        abstracts: dict[str, str] = {}
+        same_as: dict[str, None] = {}
+        values: dict[str, dict[Value, None]] = {}
+        items = layer.labels.items(node)
+        for lang, text in zip(items[::2], items[1::2], strict=True):
+            if labels.setdefault(lang, text) != text:
+                aliases.setdefault(lang, {})[text] = None
+        for (role, predicate, tag), text in layer.texts(node):
+            if role <= Role.ALIAS:
+                if text != labels.get(tag):
+                    aliases.setdefault(tag, {})[text] = None
+            elif role is Role.DESCRIPTION:
+                descriptions.setdefault(tag, text)
+            elif role is Role.ABSTRACT:
+                abstracts.setdefault(tag, text)
+            elif role is Role.SAME_AS:
+                same_as[text] = None
+            else:
+                values.setdefault(predicate, {})[Value(text, tag)] = None
+        return Entity(
+            layer.iris[node],
+            labels,
+            {lang: tuple(names) for lang, names in aliases.items()},
+            descriptions,
+            abstracts,
+            tuple(sorted(set(_objects(place, Role.TYPE)))),
+            tuple(same_as),
+            {predicate: tuple(found) for predicate, found in values.items()},
+        )
+
+    def _label(self, iri: str, lang: str | None) -> str | None:
+        if not (place := self.place(iri)):
+            return None
+        items = place[0].labels.items(place[1])
+        if items:  # backwards, so that the first label in a language wins
+            return in_language(dict(zip(items[-2::-2], items[::-2], strict=True)), lang)
+        entity = self.entity(iri)
+        return entity.label(lang) if entity and entity.aliases else None
+
+    def relations(self, iri: str) -> dict[Relation, Sequence[str]]:
+        found: dict[Relation, Sequence[str]] = {}
+
+        def note(relation: Relation, iris: Sequence[str]) -> None:
+            if iris:
+                found[relation] = chained([found[relation], iris]) if relation in found else iris
+
+        if place := self.place(iri):
+            layer, node = place
+            iri = layer.iris[node]
+            for field, objects in layer.outgoing.runs(node):
+                note(Relation(layer.field(field).predicate), layer.iris_of(objects))
+        for layer in self.layers:
+            if (mention := layer.node(iri)) is not None:
+                for field, subjects in layer.incoming.runs(mention):
+                    note(Relation(layer.field(field).predicate, True), layer.visible(subjects))
+        return found
+
+    def connections(self, iris: Collection[str]) -> list[Triple]:
+        places = {iri: self.place(iri) for iri in iris}
+        found = set()
+        for layer in self.layers:
+            nodes = set()
+            for iri, place in places.items():
+                if place and place[0] is layer:
+                    nodes.add(place[1])
+                elif (node := layer.node(place[0].iris[place[1]] if place else iri)) is not None:
+                    nodes.add(node)
+            for node, field, other in layer.outgoing.between(nodes):
+                if node != other and layer.describes(node):
+                    predicate = layer.field(field).predicate
+                    found.add(Triple(layer.iris[node], predicate, layer.iris[other]))
+        return sorted(found)
+
+    def _superclasses(self, iri: str) -> frozenset[str]:
+        found, pending = {iri, self.resolve(iri)}, [iri]
+        while pending:
+            if place := self.place(pending.pop()):
+                above = set(_objects(place, Role.SUPERCLASS)) - found
+                found |= above
+                pending += above
+        return frozenset(found)
+
+
+def _objects(place: Place, role: Role) -> Iterator[str]:
+    layer, node = place
+    for field, objects in layer.outgoing.runs(node):
+        if layer.field(field).role is role:
+            yield from layer.iris_of(objects)
+
+
+def _check_sizes(store: Path, manifest: Manifest) -> None:
+    for layer in manifest.layers:
+        for name, size in layer.files.items():
+            file = store / layer.folder / name
+            try:
+                actual = file.stat().st_size
+            except FileNotFoundError:
+                raise damaged(file, "is missing") from None
+            if actual != size:
+                raise damaged(file, f"has {actual:,} bytes instead of {size:,}")
