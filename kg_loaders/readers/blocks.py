@@ -1,15 +1,19 @@
 """Any source, as blocks that workers turn into facts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from io import BufferedReader
+from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from kg_loaders.facts import Extract
 from kg_loaders.profiles import get_profile
 from kg_loaders.readers import rdf, wikidata
-from kg_loaders.readers.files import Progress, unpacked
-from kg_loaders.readers.formats import detect
+from kg_loaders.readers.download import download, is_url, remote_size, shown
+from kg_loaders.readers.entity_table import EntityTable
+from kg_loaders.readers.files import unpacked
+from kg_loaders.readers.formats import HEAD_BYTES, TABLE_FORMATS, detect
 from kg_loaders.readers.lines import Lines, cut
 from kg_loaders.readers.narrowing import narrow
 from kg_loaders.readers.options import ReadOptions
@@ -23,18 +27,33 @@ Block: TypeAlias = Lines | Extract  # what cannot be cut at line ends is parsed 
 
 def size(source: Source) -> int | None:
     """The bytes that `split` will report, if they are known beforehand."""
-    if isinstance(source, str | Path) and Path(source).is_file():
-        return Path(source).stat().st_size
-    return None
+    if not isinstance(source, str | PathLike):
+        return None
+    if is_url(source):
+        return remote_size(str(source))
+    return Path(source).stat().st_size if Path(source).is_file() else None
 
 
-def split(source: Source, options: ReadOptions, progress: Progress) -> Iterator[Block]:
+def split(
+    source: Source, options: ReadOptions, progress: Callable[[int], object]
+) -> Iterator[Block]:
     """Cuts a source up, the same way each time, and reports each further stretch of bytes read."""
-    path = Path(source)
-    format = detect(path, options.format)
-    with unpacked(path) as (content, position):
+    if not isinstance(source, str | PathLike):
+        from kg_loaders.readers.rdflib_graph import read_graph
+
+        yield from read_graph(source, get_profile(options.profile), options)
+        return
+    if is_url(source):
+        path, file = download(str(source)), shown(str(source))
+        base = options.base or file
+    else:
+        path, file = Path(source), str(source)
+        base = options.base or path.resolve().as_uri()
+    with unpacked(path) as (stream, position):
+        content = BufferedReader(stream, HEAD_BYTES)
+        format = detect(path, content.peek(1), options.format)
         done = 0
-        for block in _blocks(content, format, path, options):
+        for block in _blocks(content, format, file, base, options):
             progress(position() - done)
             done = position()
             yield block
@@ -52,14 +71,16 @@ def extract(block: Block, options: ReadOptions) -> Extract:
     return replace(whole, facts=narrow(whole.facts, options))
 
 
-def _blocks(content: BinaryIO, format: str, path: Path, options: ReadOptions) -> Iterator[Block]:
-    file, profile = str(path), get_profile(options.profile)
+def _blocks(
+    content: BufferedReader, format: str, file: str, base: str, options: ReadOptions
+) -> Iterator[Block]:
+    profile = get_profile(options.profile)
     if format == "wikidata":
-        yield from wikidata.split_dump(content, file)
-    elif format == "entitydata":
-        yield wikidata.read_document(content, file, profile)
-    elif format in rdf.LINE_FORMATS:
-        yield from cut(content, format, file)
-    else:
-        base = options.base or path.resolve().as_uri()
-        yield from rdf.read_document(content, format, file, base, profile, options)
+        return wikidata.split_dump(content, file)
+    if format == "entitydata":
+        return iter([wikidata.read_document(content, file, profile)])
+    if format in TABLE_FORMATS:
+        return EntityTable(file, profile, options).extracts(content)
+    if format in rdf.LINE_FORMATS:
+        return cut(content, format, file)
+    return rdf.read_document(content, format, file, base, profile, options)

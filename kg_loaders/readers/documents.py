@@ -11,7 +11,10 @@ MAX_DOCUMENT_BYTES = 128 << 20
 
 
 def json_document(content: BinaryIO, file: str) -> Any:
-    data = content.read(MAX_DOCUMENT_BYTES + 1)
+    return parse_json(content.read(MAX_DOCUMENT_BYTES + 1), file)
+
+
+def parse_json(data: bytes | bytearray, file: str) -> Any:
     if len(data) > MAX_DOCUMENT_BYTES:
         raise KglinkError(
             f"{file} is one JSON value of over {MAX_DOCUMENT_BYTES >> 20} MB. "

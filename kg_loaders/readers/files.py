@@ -1,12 +1,16 @@
-"""Opens a file, compressed or not."""
+"""Opens a file, compressed or not, as bytes or as text."""
 
+import io
+import json
 import lzma
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any
 
 from isal.igzip_lib import IsalError
 from xopen import xopen
@@ -18,8 +22,10 @@ if sys.version_info >= (3, 14):
 else:
     from backports.zstd import ZstdError
 
-Progress = Callable[[int], object]
+MAX_LINE = 64 << 20
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+_UNDECODED = re.compile("[\0\udc80-\udcff]")
+SAVE_AS_UTF8 = "Save it as UTF-8 text (in Excel, as 'CSV UTF-8')."
 
 
 def suffix(path: Path) -> str:
@@ -32,20 +38,43 @@ def cut_short(name: object) -> KglinkError:
     return KglinkError(f"{name} is cut short. Download or export it again.")
 
 
+def too_long(file: str, line: int) -> KglinkError:
+    return KglinkError(f"{file}, line {line} is over {MAX_LINE >> 20} MB. Write one record a line.")
+
+
 @contextmanager
-def unpacked(path: Path) -> Iterator[tuple[BinaryIO, Callable[[], int]]]:
+def unpacked(path: Path) -> Iterator[tuple[Any, Callable[[], int]]]:
     """The content of a file, and a function that tells how many stored bytes have been read."""
     try:
         with path.open("rb") as stored, xopen(stored, "rb", threads=0) as content:
-            yield cast(BinaryIO, content), stored.tell
+            yield content, stored.tell if stored.seekable() else lambda: 0
     except EOFError:
         raise cut_short(path) from None
+    except UnicodeError:
+        raise KglinkError(f"{path} is not UTF-8. {SAVE_AS_UTF8}") from None
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise KglinkError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except (OSError, zlib.error, lzma.LZMAError, IsalError, ZstdError) as error:
         raise KglinkError(f"{path} is damaged ({error}). Download or export it again.") from None
 
 
-def head(path: Path, size: int = 1 << 18) -> bytes:
-    with unpacked(path) as (content, _):
-        return content.read(size)
+def decoded(content: io.BufferedReader, errors: str = "strict") -> io.TextIOWrapper:
+    """Decodes UTF-8, or UTF-16 as Excel writes it. A legacy code page could only be guessed."""
+    return io.TextIOWrapper(content, json.detect_encoding(content.peek(4)[:4]), errors, newline="")
+
+
+def text_lines(content: io.BufferedReader, file: str) -> Iterator[str]:
+    text = decoded(content, "surrogateescape")
+    try:
+        for number in count(1):
+            line = text.readline(MAX_LINE)
+            if not line:
+                return
+            if len(line) == MAX_LINE:
+                raise too_long(file, number)
+            if ("\0" in line or not line.isascii()) and _UNDECODED.search(line):
+                raise KglinkError(f"{file}, line {number} is not UTF-8 text. {SAVE_AS_UTF8}")
+            yield line
+    finally:
+        if not text.closed:
+            text.detach()  # the caller closes it

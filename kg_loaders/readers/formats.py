@@ -8,7 +8,7 @@ from pathlib import Path
 from pyoxigraph import RdfFormat, parse
 
 from kg_loaders.errors import KglinkError
-from kg_loaders.readers.files import head, suffix
+from kg_loaders.readers.files import suffix
 
 _SUFFIXES = {
     "ntriples": (".nt", ".ntriples"),
@@ -18,10 +18,12 @@ _SUFFIXES = {
     "rdfxml": (".rdf", ".rdfs", ".owl", ".xml"),
     "jsonld": (".jsonld",),
     "wikidata": (),
-    "csv": (".csv", ".txt"),
-    "tsv": (".tsv", ".tab"),
+    "csv": (".csv", ".tsv", ".tab", ".txt"),
+    "tsv": (),
     "jsonl": (".jsonl", ".ndjson", ".json"),
 }
+TABLE_FORMATS = ("csv", "tsv", "jsonl")
+HEAD_BYTES = 1 << 18
 FORMATS = tuple(_SUFFIXES)
 _BY_SUFFIX = {end: format for format, ends in _SUFFIXES.items() for end in ends}
 
@@ -29,6 +31,7 @@ _XML = re.compile(rb"<(\?xml|!--|!DOCTYPE|[\w:]+\s+xml)")
 _DIRECTIVE = re.compile(rb"^[ \t]*@?(prefix\s+\S*:|base)\s*<", re.IGNORECASE | re.MULTILINE)
 _TRIPLE = re.compile(rb"^<[^>\n]+>\s+<", re.MULTILINE)
 _JSON_LD = re.compile(rb'"@(context|graph|id)"\s*:')
+_JSON_LINES = re.compile(rb"\{[^\n]*\}\s*\n\{")
 _WIKIDATA_ID = re.compile(rb'"id"\s*:\s*"[QPL]\d+"')
 _WIKIDATA_KEY = re.compile(
     rb'"(claims|sitelinks|lemmas)"\s*:\s*(\{|\[\])|"labels"\s*:\s*\{\s*"[\w-]+"\s*:\s*\{'
@@ -36,17 +39,19 @@ _WIKIDATA_KEY = re.compile(
 _DUMP = re.compile(rb'(\[[ \t\r]*\n\s*)?\{(?!\s*"entities")[ \t]*"')
 
 
-def detect(path: Path, given: str | None) -> str:
+def detect(path: Path, head: bytes, given: str | None) -> str:
     """One of `FORMATS`, or "entitydata" for Wikidata's JSON that is not one entity a line."""
     if given and given not in FORMATS:
         raise KglinkError(f"There is no format {given!r}. Choose from {', '.join(FORMATS)}.")
-    start = head(path).removeprefix(BOM_UTF8).lstrip()
+    start = head.removeprefix(BOM_UTF8).lstrip()
     format = given or _guess(_BY_SUFFIX.get(suffix(path)), start)
     if format is None:
         raise KglinkError(
             f"Cannot tell the format of {path}. Give it a usual extension, or name one of these "
             f"formats: {', '.join(FORMATS)}. Save a spreadsheet as CSV, and unpack an archive."
         )
+    if not start:
+        return "ntriples"  # in which an empty file is valid
     return "entitydata" if format == "wikidata" and not _DUMP.match(start) else format
 
 
@@ -54,7 +59,7 @@ def _guess(named: str | None, start: bytes) -> str | None:
     if named in ("jsonl", None) and start.startswith((b"{", b"[")):
         if _WIKIDATA_ID.search(start) and _WIKIDATA_KEY.search(start):
             return "wikidata"
-        return "jsonld" if _JSON_LD.search(start) else "jsonl"
+        return "jsonld" if _JSON_LD.search(start) and not _JSON_LINES.match(start) else "jsonl"
     if named in ("rdfxml", None) and _XML.match(start):
         return "rdfxml"
     if named in ("turtle", "rdfxml", None) and _DIRECTIVE.search(start):

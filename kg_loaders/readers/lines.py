@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from kg_loaders.errors import KglinkError
-from kg_loaders.readers.files import cut_short
+from kg_loaders.readers.files import MAX_LINE, cut_short, too_long
 
 BLOCK_BYTES = 4 << 20
-MAX_LINE_BYTES = 64 << 20
 
 
 @dataclass(frozen=True)
@@ -31,13 +29,9 @@ class Lines:
 def cut(content: BinaryIO, format: str, file: str) -> Iterator[Lines]:
     line = 1
     while data := content.read(BLOCK_BYTES):
-        rest = content.readline(MAX_LINE_BYTES)
-        if len(rest) == MAX_LINE_BYTES:
-            line += data.count(b"\n")
-            raise KglinkError(
-                f"{file}, line {line} is longer than {MAX_LINE_BYTES >> 20} MB. "
-                "Write one record a line."
-            )
+        rest = content.readline(MAX_LINE)
+        if len(rest) == MAX_LINE:
+            raise too_long(file, line + data.count(b"\n"))
         data = (data.removeprefix(BOM_UTF8) if line == 1 else data) + rest
         yield Lines(format, file, line, data)
         line += data.count(b"\n")

@@ -1,17 +1,43 @@
 """Reads a popularity file: an id or IRI, then a count."""
 
-import csv
-import io
+import math
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
-from kg_loaders.prefixes import PREFIXES
-from kg_loaders.readers.files import unpacked
+from kg_loaders.errors import KglinkError
+from kg_loaders.readers.columns import SYNONYMS
+from kg_loaders.readers.delimited import records
+from kg_loaders.readers.files import text_lines, unpacked
+from kg_loaders.readers.ids import to_iri
+from kg_loaders.readers.table import find_column
+
+_IDS = SYNONYMS["id"]
+_COUNTS = (*SYNONYMS["popularity"], "score", "count")
 
 
-def popularity(path: str | Path) -> Iterator[tuple[str, float]]:
+def popularity(path: str | Path, base: str | None = None) -> Iterator[tuple[str, float]]:
+    """Streams IRIs and their counts. Ids are read as in a table of entities, with this `base`."""
     with unpacked(Path(path)) as (content, _):
-        rows = csv.reader(io.TextIOWrapper(content, "utf-8-sig", newline=""))
-        next(rows)
-        for name, count in rows:
-            yield name if ":" in name else PREFIXES["wd"] + name, float(count)
+        rows = records(text_lines(content, str(path)), _IDS + _COUNTS)
+        first = next(rows, None)
+        if first is None or len(first.cells) < 2:
+            raise KglinkError(f"{path} has no two columns. Give an id or IRI, then a count.")
+        ids, counts = _place(first.cells, _IDS, 0), _place(first.cells, _COUNTS, 1)
+        headless = first.cells[counts].strip()[:1].isdigit()
+        for line, cells, _ in chain([first], rows) if headless else rows:
+            try:
+                name, count = cells[ids].strip(), float(cells[counts])
+            except (IndexError, ValueError):
+                name, count = "", math.nan
+            if not (name and 0 <= count < math.inf) or any(cells[len(first.cells) :]):
+                raise KglinkError(
+                    f"{path}, line {line}: {cells!r:.200} is not an id and a count such as 1234 "
+                    "or 0.5. Mend that line."
+                )
+            yield to_iri(name, base), count
+
+
+def _place(header: list[str], names: tuple[str, ...], usual: int) -> int:
+    column = find_column(header, *names)
+    return header.index(column) if column else usual

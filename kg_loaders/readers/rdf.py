@@ -1,9 +1,11 @@
 """Reads RDF files with Oxigraph's parsers, which fetch nothing and open no other file."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from io import BufferedReader
 from itertools import islice
-from typing import BinaryIO
+from typing import Any
+from xml.parsers.expat import ExpatError
 
 from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, parse
 
@@ -11,8 +13,11 @@ from kg_loaders.errors import KglinkError
 from kg_loaders.facts import Extract
 from kg_loaders.prefixes import expand
 from kg_loaders.profiles import Profile, Statement
+from kg_loaders.readers import jsonld
+from kg_loaders.readers.files import decoded
 from kg_loaders.readers.lines import Lines
 from kg_loaders.readers.options import ReadOptions
+from kg_loaders.readers.rdfxml import CheckedXml
 
 LINE_FORMATS = {"ntriples": RdfFormat.N_TRIPLES, "nquads": RdfFormat.N_QUADS}
 DOCUMENT_FORMATS = {
@@ -51,19 +56,35 @@ def read_lines(block: Lines, profile: Profile, options: ReadOptions) -> Extract:
 
 
 def read_document(
-    content: BinaryIO, format: str, file: str, base: str, profile: Profile, options: ReadOptions
+    content: BufferedReader,
+    format: str,
+    file: str,
+    base: str,
+    profile: Profile,
+    options: ReadOptions,
 ) -> Iterator[Extract]:
     """Streams a syntax in which a fault spoils what follows it, and so stops at the first."""
     syntax = DOCUMENT_FORMATS[format]
     try:
-        parser = parse(content, syntax, base_iri=base, lenient=True)
-        while quads := list(islice(parser, BLOCK_TRIPLES)):
-            yield Extract(profile.facts(_statements(quads, syntax, options)), len(quads))
-    except (SyntaxError, MemoryError) as error:
+        for part in _PARTS.get(format, _whole)(content, file):
+            parser = parse(part, syntax, base_iri=base, lenient=True)
+            while quads := list(islice(parser, BLOCK_TRIPLES)):
+                yield Extract(profile.facts(_statements(quads, syntax, options)), len(quads))
+    except (SyntaxError, MemoryError, ExpatError) as error:
         place = f"{file}, line {line}" if (line := getattr(error, "lineno", None)) else file
         raise KglinkError(
             f"{place}: bad {syntax.name}: {_why(error)}. Mend the file, or download it again."
         ) from None
+
+
+def _whole(content: BufferedReader, file: str) -> list[Any]:
+    return [decoded(content)]
+
+
+_PARTS: dict[str, Callable[[BufferedReader, str], Iterable[Any]]] = {
+    "rdfxml": lambda content, file: [CheckedXml(content, file)],
+    "jsonld": jsonld.parts,
+}
 
 
 def _tolerated(line: bytes, syntax: RdfFormat) -> list[Quad]:

@@ -1,0 +1,34 @@
+"""Reads an rdflib graph or dataset."""
+
+from collections.abc import Iterator
+
+from rdflib import ConjunctiveGraph, Graph, Literal, URIRef
+
+from kg_loaders.facts import Extract
+from kg_loaders.prefixes import expand
+from kg_loaders.profiles import Profile, Statement
+from kg_loaders.readers.options import ReadOptions
+from kg_loaders.readers.rdf import BLOCK_TRIPLES
+
+
+def read_graph(graph: Graph, profile: Profile, options: ReadOptions) -> Iterator[Extract]:
+    # Sorted, because rdflib's order changes from one process to the next.
+    statements = sorted(_statements(graph, options), key=lambda s: (*s[:3], s[3] or ""))
+    for start in range(0, len(statements), BLOCK_TRIPLES):
+        batch = statements[start : start + BLOCK_TRIPLES]
+        yield Extract(profile.facts(batch), len(batch))
+
+
+def _statements(graph: Graph, options: ReadOptions) -> Iterator[Statement]:
+    parts = [graph]
+    if isinstance(graph, ConjunctiveGraph):
+        wanted = set(map(expand, options.graphs or ()))
+        parts = [p for p in graph.store.contexts() if not wanted or str(p.identifier) in wanted]
+    for subject, predicate, term in (triple for part in parts for triple in part):
+        if not isinstance(subject, URIRef):
+            continue
+        if isinstance(term, URIRef):
+            yield str(subject), str(predicate), str(term), None
+        elif isinstance(term, Literal):
+            tag = f"@{term.language.lower()}" if term.language else str(term.datatype or "")
+            yield str(subject), str(predicate), str(term), tag

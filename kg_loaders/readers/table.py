@@ -1,0 +1,131 @@
+"""Reads rows from CSV, TSV or JSONL, as people and spreadsheets save them."""
+
+import json
+import re
+import sys
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from io import BufferedReader
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple, cast
+
+import orjson
+
+from kg_loaders.errors import KglinkError
+from kg_loaders.readers.delimited import column_key, records
+from kg_loaders.readers.documents import MAX_DOCUMENT_BYTES, parse_json
+from kg_loaders.readers.files import cut_short, text_lines, unpacked
+
+_JSON_LINE = re.compile(r"\s*\{\s*[\"}]")
+_JSON_LIST = re.compile(r"\s*\[\s*(\{|\]|$)")
+
+
+class Row(NamedTuple):
+    line: int  # in a JSON list, the place in the list
+    cells: dict[str, Any]
+    fault: str = ""
+
+
+def rows(path: str | Path, expect: Collection[str] = ()) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Streams each row's line number and its cells by column. "-" is standard input.
+
+    The `expect`ed column names tell the header from a title above it. CSV cells are always text.
+    """
+    if str(path) == "-":
+        stdin = cast(BufferedReader, sys.stdin.buffer)
+        yield from _sound(
+            stdin if hasattr(stdin, "peek") else BufferedReader(stdin), "stdin", expect
+        )
+    else:
+        with unpacked(Path(path)) as (content, _):
+            yield from _sound(content, str(path), expect)
+
+
+def find_column(columns: Iterable[str], *names: str) -> str | None:
+    """The column with the first of the names that any has, whatever its case and spacing."""
+    by_key = {column_key(column): column for column in reversed(list(columns))}
+    return next((by_key[key] for key in map(column_key, names) if key in by_key), None)
+
+
+def read_rows(content: BufferedReader, file: str, expect: Collection[str]) -> Iterator[Row]:
+    """Every row, good or bad."""
+    rest = text_lines(content, file)
+    head = []
+    for line in rest:
+        head.append(line)
+        if line.strip():
+            break
+    lines = chain(head, rest)
+    if head and _JSON_LINE.match(head[-1]):
+        return _json_lines(lines, file)
+    if head and _JSON_LIST.match(head[-1]):
+        return _json_list(lines, file)
+    return _delimited(lines, expect)
+
+
+def _sound(
+    content: BufferedReader, file: str, expect: Collection[str]
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    for line, cells, fault in read_rows(content, file, expect):
+        if fault:
+            raise KglinkError(f"{file}, line {line}: {fault}. Mend that line.")
+        yield line, cells
+
+
+def _delimited(lines: Iterator[str], expect: Collection[str]) -> Iterator[Row]:
+    found = records(lines, expect)
+    header = next(found, None)
+    if header is None:
+        return
+    names = _names(header.cells)
+    width = max((i for i, cell in enumerate(header.cells, 1) if cell.strip()), default=0)
+    for line, cells, fault in found:
+        if len(cells) > width:
+            while len(cells) > width and not cells[-1].strip():
+                cells.pop()
+            if len(cells) > len(names):
+                fault = (
+                    f"{len(cells)} cells under {len(names)} columns; quote cells with separators"
+                )
+        cells += [""] * (width - len(cells))
+        yield Row(line, dict(zip(names, cells, strict=False)), fault)
+
+
+def _names(header: list[str]) -> list[str]:
+    """Gives each column a name of its own."""
+    seen: Counter[str] = Counter()
+    names = []
+    for place, cell in enumerate(header, 1):
+        name = cell.strip() or f"column {place}"
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return names
+
+
+def _json_lines(lines: Iterator[str], file: str) -> Iterator[Row]:
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            yield _json_row(number, orjson.loads(line))
+        except orjson.JSONDecodeError as error:
+            try:
+                yield _json_row(number, json.loads(line, parse_constant=lambda _: None))  # NaN
+            except (ValueError, RecursionError):
+                if not line.endswith(("\n", "\r", "}")):
+                    raise cut_short(f"{file}, whose last line ({number}) is not whole,") from None
+                yield Row(number, {}, f"not JSON ({error.msg})")
+
+
+def _json_list(lines: Iterator[str], file: str) -> Iterator[Row]:
+    data = bytearray()
+    for line in lines:
+        data += line.encode()
+        if len(data) > MAX_DOCUMENT_BYTES:
+            break
+    yield from (_json_row(*item) for item in enumerate(parse_json(data, file), 1))
+
+
+def _json_row(number: int, value: object) -> Row:
+    return Row(number, value) if isinstance(value, dict) else Row(number, {}, "not a JSON object")
