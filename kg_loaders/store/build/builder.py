@@ -16,7 +16,7 @@ from kg_loaders.store.build.resolution import among, resolve, scalar
 from kg_loaders.store.build.shards import TABLES
 from kg_loaders.store.schema import NAMING, POPULARITY, State
 
-_MEGABYTES_A_THREAD = 160
+_MEGABYTES_A_THREAD = 200
 _MOST_THREADS = 16
 
 

@@ -107,23 +107,35 @@ def write_edges(db: Database, folder: Path) -> None:
             starts.finish(nodes.count)
 
 
-def write_names(db: Database, folder: Path) -> Iterator[tuple[int, str, float]]:
-    """Writes the exact index, yielding for the text index each slot that has a whole name."""
+def _choose_postings(db: Database) -> None:
+    """One posting for each key and entity. Each step is a table, so that it has all the memory."""
     db.execute(f"""
-        CREATE TABLE postings AS
-        WITH best AS (
-            SELECT key, s, min((kind::UBIGINT << 56) | place) AS best, bit_or(languages) AS languages
-            FROM names GROUP BY key, s)
+        CREATE TABLE best AS
+        SELECT key, s, min((kind::UBIGINT << 56) | place) AS best, bit_or(languages) AS languages
+        FROM names GROUP BY key, s;
+
+        CREATE TABLE ranked AS
         SELECT key, s, (best >> 56)::UTINYINT AS kind, best & {(1 << 56) - 1}::UBIGINT AS place,
             languages, 1 + degree + popularity AS prior
-        FROM best JOIN nodes USING (s) WHERE state = {State.ENTITY}""")
-    query = f"""
-        WITH kept AS (
-            FROM postings WHERE kind != {NameKind.PART}
-            UNION ALL FROM postings WHERE kind = {NameKind.PART}
-            QUALIFY rank() OVER (PARTITION BY key ORDER BY prior DESC, s) <= {ENTITIES_FOR_A_PART})
-        SELECT kept.* EXCLUDE (place), name, words FROM kept JOIN shard_names USING (place)
-        ORDER BY kept.key, prior * {[*KIND_WEIGHTS.values()]}[kept.kind + 1] DESC, kept.s"""
+        FROM best JOIN nodes USING (s) WHERE state = {State.ENTITY};
+        DROP TABLE best;
+
+        CREATE TABLE kept AS FROM ranked WHERE kind = {NameKind.PART}
+        QUALIFY rank() OVER (PARTITION BY key ORDER BY prior DESC, s) <= {ENTITIES_FOR_A_PART};
+        INSERT INTO kept FROM ranked WHERE kind != {NameKind.PART};
+        DROP TABLE ranked;
+
+        CREATE TABLE postings AS
+        SELECT kept.* EXCLUDE (place), name, words,
+            prior * {[*KIND_WEIGHTS.values()]}[kept.kind + 1] AS likelihood
+        FROM kept JOIN shard_names USING (place);
+        DROP TABLE kept""")
+
+
+def write_names(db: Database, folder: Path) -> Iterator[tuple[int, str, float]]:
+    """Writes the exact index, yielding for the text index each slot that has a whole name."""
+    _choose_postings(db)
+    query = "FROM postings ORDER BY key, likelihood DESC, s"
     nodes = _Nodes(folder)
     with Files(folder) as files:
         keys, starts = Numbers(files, "keys.u64"), Offsets(files, "postings")
