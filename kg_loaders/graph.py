@@ -86,6 +86,10 @@ class KnowledgeGraph(Protocol):
         """The store's path or the endpoint's URL: who answers."""
 
     @property
+    def version(self) -> str:
+        """Differs between graphs, and changes with a graph's contents: a key for caches."""
+
+    @property
     def indexed(self) -> bool:
         """Whether names are indexed on this machine, so that trying many costs little."""
 

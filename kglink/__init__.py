@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from kglink.linker import link as link
     from kglink.results import Link as Link
     from kglink.results import Result as Result
+    from kglink.training.train import train as train
 
 # Each name is imported on first use, so that `import kglink` costs nothing.
 _HOMES = {
@@ -28,6 +29,7 @@ _HOMES = {
     "load": "kg_loaders.load",
     "open_kg": "kglink.graph",
     "remove": "kg_loaders.load",
+    "train": "kglink.training.train",
 }
 __all__ = list(_HOMES)
 
