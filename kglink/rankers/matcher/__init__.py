@@ -1,0 +1,1 @@
+"""Multi-grained text matching (Huang, Wang, Wang, Liu and Liu, Interspeech 2020)."""
