@@ -8,7 +8,6 @@ from urllib.parse import quote
 
 from kg_loaders.errors import KglinkError
 from kg_loaders.prefixes import PREFIXES
-from kglink.evaluation.formats import ITSRDF, NIF
 from kglink.results import Link, Result
 from sampling.verbalise import local_name
 
@@ -16,6 +15,8 @@ if TYPE_CHECKING:
     import networkx
     import rdflib
 
+NIF = "http://persistence.uni-leipzig.org/nlp2rdf/ontologies/nif-core#"
+ITSRDF = "http://www.w3.org/2005/11/its/rdf#"
 OA = "http://www.w3.org/ns/oa#"
 NAMESPACES = {"wikidata": PREFIXES["wd"], "dbpedia": PREFIXES["dbr"]}
 
@@ -43,7 +44,7 @@ def to_nif(result: Result, context: str | None = None) -> "rdflib.Graph":
     for link in result:
         phrase = _resource(f"{document}#char={link.start},{link.end}")
         if phrase == text:  # clients take one node for either a context or a phrase, not both
-            phrase = _resource(f"{phrase};phrase")
+            phrase = _resource(f"{phrase};length={len(result.text)}")
         add_string(phrase, "Phrase", link.start, link.end)
         graph.add((phrase, nif.referenceContext, text))
         graph.add((phrase, nif.anchorOf, _string(link.mention)))

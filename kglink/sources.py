@@ -14,6 +14,7 @@ from kg_loaders.store.manifest import FORMAT
 
 DEMO = Path(__file__).parent / "data" / "demo.ttl"
 SERVICES = ("wikidata", "dbpedia")
+_QUICK_BYTES = 1 << 20  # so little is loaded without progress bars
 
 
 def open_backend(kg: Any) -> KnowledgeGraph:
@@ -21,8 +22,9 @@ def open_backend(kg: Any) -> KnowledgeGraph:
         return _open_location(kg)
     rdflib = sys.modules.get("rdflib")  # whoever has an rdflib graph has imported it
     if rdflib and isinstance(kg, rdflib.Graph):
-        triples = sorted(repr(triple) for triple in kg.triples((None, None, None)))
-        return _cached_store(kg, "rdflib", hashlib.sha256(ascii(triples).encode()).hexdigest())
+        content = "".join(sorted(map(ascii, kg))).encode()
+        digest = hashlib.sha256(content).hexdigest()
+        return _cached_store(kg, "rdflib", digest, len(content) > _QUICK_BYTES)
     if all(hasattr(kg, name) for name in ("find", "entities", "relations")):
         return kg
     raise KglinkError(
@@ -42,10 +44,7 @@ def _open_location(kg: str | os.PathLike[str]) -> KnowledgeGraph:
     if is_store(store):
         return Store(store)
     if (file := DEMO if kg == "demo" else Path(kg).expanduser()).is_file():
-        with file.open("rb") as content:
-            return _cached_store(
-                file, file.name, hashlib.file_digest(content, "sha256").hexdigest()
-            )
+        return _file_store(file)
     if store.exists():
         return Store(store)  # fails: what is left of a store must not give way to the network
     if kg in SERVICES:
@@ -63,7 +62,14 @@ def _connect(name_or_url: str) -> KnowledgeGraph:
     return connect(name_or_url)
 
 
-def _cached_store(source: Any, name: str, digest: str) -> Store:
+def _file_store(file: Path) -> Store:
+    with file.open("rb") as content:
+        digest = hashlib.file_digest(content, "sha256")
+    digest.update(bytes(file.resolve()))  # relative IRIs start from the file's place
+    return _cached_store(file, file.name, digest.hexdigest(), file.stat().st_size > _QUICK_BYTES)
+
+
+def _cached_store(source: Any, name: str, digest: str, progress: bool) -> Store:
     """The store of a source's content. It is built if it is missing or damaged."""
     folder = cache_folder() / "graphs" / f"{name[-60:]}-{FORMAT}-{digest[:20]}"
     if store := _whole_store(folder):
@@ -76,7 +82,7 @@ def _cached_store(source: Any, name: str, digest: str) -> Store:
     folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # the graph may be private
     with FileLock(f"{folder}.lock"):
         if not _whole_store(folder):  # another process may have built it meanwhile
-            load(folder, source)
+            load(folder, source, progress=progress)
     return Store(folder)
 
 

@@ -10,12 +10,11 @@ from urllib.parse import unquote
 
 from kg_loaders.errors import KglinkError
 from kg_loaders.prefixes import PREFIXES
+from kg_loaders.readers.files import suffix, text_lines, unpacked
+from kglink.exports import ITSRDF, NIF
 
 Row = dict[str, Any]
 Rows = Iterator[tuple[str, Any]]  # each with its place in the file
-
-NIF = "http://persistence.uni-leipzig.org/nlp2rdf/ontologies/nif-core#"
-ITSRDF = "http://www.w3.org/2005/11/its/rdf#"
 
 _SPARQL_PREFIX = re.compile(r"PREFIX\s+([\w-]*):\s*<([^>]*)>", re.IGNORECASE)
 _SPARQL_TERM = re.compile(r'"[^"]*"|<([^<>\s]+)>|([\w-]*):((?:\\.|[\w%:-]|\.+(?=[\w%\\]))+)')
@@ -25,15 +24,10 @@ _NO_ENTITY = re.compile("notInWiki|NotInLexico", re.IGNORECASE)
 
 
 def read_rows(path: Path) -> Rows:
+    with unpacked(path) as (content, _):
+        text = "".join(text_lines(content, str(path)))
     try:
-        data = path.read_bytes()
-        text = data.decode(json.detect_encoding(data))
-        yield from (_nif if path.suffix.lower() in (".ttl", ".nt", ".nif") else _json)(text)
-    except OSError as error:
-        raise KglinkError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise KglinkError(f"{path}, line {line}: not UTF-8. Save the file as UTF-8.") from error
+        yield from (_nif if suffix(path) in (".ttl", ".nt", ".nif") else _json)(text)
     except SyntaxError as error:
         raise KglinkError(f"{path}, line {error.lineno}: {error.msg}.") from error
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
@@ -41,8 +35,8 @@ def read_rows(path: Path) -> Rows:
 
 
 def _json(text: str) -> Rows:
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    one_a_line = not lines or re.fullmatch(r"\s*\{.*\}\s*", lines[0][1])
+    lines = [pair for pair in enumerate(re.split(r"\r\n?|\n", text), 1) if pair[1].strip()]
+    one_a_line = not lines or re.fullmatch(r"\s*\{.*[^\s{[,]\s*", lines[0][1])
     for number, source in lines if one_a_line else [(1, text)]:
         try:
             value = json.loads(source)
