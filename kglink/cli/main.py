@@ -35,6 +35,9 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except click.UsageError as error:
+            command = (error.ctx or ctx).command_path
+            raise click.UsageError(f"{error.format_message()} See `{command} --help`.") from error
         except BrokenPipeError:
             raise  # click leaves quietly, as `kglink link | head` needs
         except (KglinkError, OSError) as error:

@@ -1,0 +1,130 @@
+"""`kglink link`"""
+
+import sys
+from itertools import tee
+from pathlib import Path
+from typing import Any
+
+import click
+
+from kglink.cli.files import output_stream
+from kglink.cli.options import device_option, kg_option, ranker_option, threshold_option
+from kglink.cli.outputs import WRITERS, Linked
+
+_SUFFIXES = {
+    "jsonl": ("", ".jsonl", ".ndjson", ".json"),
+    "table": (".txt",),
+    "csv": (".csv",),
+    "tsv": (".tsv",),
+    "nif": (".ttl", ".nif"),
+}
+
+
+@click.command()
+@click.argument("text", required=False)
+@kg_option
+@click.option("-i", "--input", "source", metavar="FILE", help="Lines of text, JSONL, CSV or TSV.")
+@click.option("-o", "--output", default="-", metavar="FILE", help="[default: standard output]")
+@click.option(
+    "--format",
+    type=click.Choice(list(WRITERS)),
+    help="[default: by the output's extension; table on a terminal; else jsonl]",
+)
+@click.option("--column", metavar="NAME", help="The column to link.  [default: text]")
+@click.option(
+    "--context", multiple=True, metavar="NAME", help="A column that is evidence only. Repeatable."
+)
+@click.option("--whole", is_flag=True, help="Each text is one name, as in a table's cell.")
+@ranker_option
+@click.option("--lang", metavar="TAG", help="The language of texts that give none, such as de.")
+@threshold_option
+@click.option(
+    "--types", multiple=True, metavar="IRI", help="Link only instances of a class. Repeatable."
+)
+@click.option("--where", metavar="PATTERN", help="Link only a ?entity that fits this SPARQL.")
+@click.option(
+    "--top-k",
+    type=click.IntRange(0),
+    default=5,
+    show_default=True,
+    metavar="N",
+    help="Candidates to keep for each link.",
+)
+@click.option("--explain", is_flag=True, help="Say why each link was chosen.")
+@device_option
+@click.option(
+    "--workers",
+    type=click.IntRange(1),
+    default=1,
+    show_default=True,
+    metavar="N",
+    help="Processes that link.",
+)
+def link(
+    text: str | None,
+    kg: str,
+    source: str | None,
+    output: str,
+    format: str | None,
+    column: str | None,
+    context: tuple[str, ...],
+    whole: bool,
+    ranker: str,
+    explain: bool,
+    device: str,
+    workers: int,
+    **options: Any,
+) -> None:
+    """Link the names in a text, a file or standard input.
+
+    \b
+    Examples:
+      kglink link "Wo wurde Marie Curie geboren?" --kg demo
+      kglink link "Washington" --kg demo --types wd:Q5 --explain
+      cat questions.txt | kglink link --kg wikidata > links.jsonl
+      kglink link --kg wikidata -i cities.csv --column city --whole \\
+          --context country -o linked.csv
+    """
+    format = format or _usual_format(output)
+    text, source = (None, "-") if text == "-" and source is None else (text, source)
+    if text is not None and (source or column or context):
+        raise click.UsageError("Give either TEXT, or --input with its --column and --context.")
+    if text is None and source is None and sys.stdin.isatty():
+        raise click.UsageError("Give a TEXT, name a file with --input, or pipe texts in.")
+    if explain and (format == "nif" or not options["top_k"]):
+        raise click.UsageError(
+            "--explain needs a --top-k of 1 or more, and a format other than nif."
+        )
+
+    from tqdm import tqdm
+
+    from kglink.cli.inputs import Layout, read_items
+    from kglink.linker import Linker
+
+    layout = Layout(column, context, whole)
+    items = read_items(source or "-", layout) if text is None else [layout.item({"text": text})]
+    with output_stream(output, [source or "/dev/stdin", kg]) as stream:
+        linker = Linker(kg, ranker, device)
+        ahead, behind = tee(items)
+        records = (item.record for item in ahead)
+        if workers > 1:
+            from kglink.cli.workers import link_in_processes
+
+            results = link_in_processes(linker, records, workers, **options)
+        else:
+            results = linker.link_many(records, **options)
+        rows = (
+            Linked(item.cells, result, [repr(link.explain()) for link in result if explain])
+            for result, item in zip(results, behind, strict=True)
+        )
+        quiet = text is not None or stream.isatty()
+        WRITERS[format](tqdm(rows, "Linking", unit=" texts", delay=1, disable=quiet), stream)
+
+
+def _usual_format(output: str) -> str:
+    if output == "-":
+        return "table" if sys.stdout.isatty() else "jsonl"
+    for format, suffixes in _SUFFIXES.items():
+        if Path(output).suffix.lower() in suffixes:
+            return format
+    raise click.UsageError(f"Name {output} .jsonl, .csv, .tsv or .ttl, or give its --format.")

@@ -1,0 +1,119 @@
+"""The formats that `kglink link` writes. Each streams its rows."""
+
+import csv
+import json
+import re
+import tempfile
+import textwrap
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TextIO
+
+from kglink.cli.files import TEXT
+from kglink.results import Result
+
+_LINK_COLUMNS = ("mention", "start", "end", "iri", "label", "description", "score")
+_FORMULA = re.compile(r"(?![+-]\d[\d.,]*(?:[eE][+-]?\d+)?\Z)(?:\s*[=+\-@＝＋－＠]|[\t\r])")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+class Linked(NamedTuple):
+    cells: dict[str, Any]  # the user's row
+    result: Result
+    explanations: Sequence[str] = ()  # one for each link, if they were asked for
+
+
+def write_table(rows: Iterable[Linked], stream: TextIO) -> None:
+    for number, (_, result, explanations) in enumerate(rows):
+        cells = [
+            [
+                printable(cell)
+                for cell in (k.mention, k.label or "-", f"{k.score:.2f}", k.iri or "-")
+            ]
+            + [textwrap.shorten(printable(k.description), 50, placeholder="…")]
+            for k in result
+        ]
+        lines = _aligned([["mention", "entity", "score", "iri", "description"], *cells])
+        reasons = [printable(line) for text in explanations for line in ["", *text.split("\n")]]
+        heading = "\n" * bool(number) + printable(result.text)
+        print(heading, *([*lines, *reasons] if cells else ["no links"]), sep="\n  ", file=stream)
+
+
+def write_jsonl(rows: Iterable[Linked], stream: TextIO) -> None:
+    for _, result, explanations in rows:
+        record = result.to_dict()
+        for link, explanation in zip(record["links"], explanations, strict=False):
+            link["explanation"] = explanation
+        line = json.dumps(record, ensure_ascii=False)
+        for separator in "\x85\u2028\u2029":  # some readers end a line at these
+            line = line.replace(separator, f"\\u{ord(separator):04x}")
+        stream.write(line + "\n")
+
+
+def write_csv(rows: Iterable[Linked], stream: TextIO, delimiter: str = ",") -> None:
+    """The user's columns, then a link's: one row for each link, or one for a text with none."""
+    theirs: dict[str, None] = {}
+    ours = dict.fromkeys(_LINK_COLUMNS)
+    # Any line of JSONL may bring a new column, so the rows wait on disk for the header.
+    with tempfile.TemporaryFile("w+", **TEXT) as waiting:
+        for cells, result, explanations in rows:
+            theirs |= dict.fromkeys(cells)
+            links = [{name: getattr(link, name) for name in _LINK_COLUMNS} for link in result]
+            for link, explanation in zip(links, explanations, strict=False):
+                link["explanation"], ours["explanation"] = explanation, None
+            waiting.writelines(json.dumps([cells, link]) + "\n" for link in links or [{}])
+        waiting.seek(0)
+        prefix, taken = "", {name.casefold() for name in theirs}
+        while any(prefix + name in taken for name in ours):
+            prefix += "link_"
+        writer = csv.writer(stream, delimiter=delimiter)
+        writer.writerow(map(_inert, [*theirs, *(prefix + name for name in ours)]))
+        for cells, link in map(json.loads, waiting):
+            writer.writerow(map(_inert, [*map(cells.get, theirs), *map(link.get, ours)]))
+
+
+def write_tsv(rows: Iterable[Linked], stream: TextIO) -> None:
+    write_csv(rows, stream, "\t")
+
+
+def write_nif(rows: Iterable[Linked], stream: TextIO) -> None:
+    """Turtle documents, which make one when they follow each other."""
+    stream.writelines(row.result.to_rdf().serialize(format="turtle") for row in rows)
+
+
+WRITERS: dict[str, Callable[[Iterable[Linked], TextIO], None]] = {
+    "table": write_table,
+    "jsonl": write_jsonl,
+    "csv": write_csv,
+    "tsv": write_tsv,
+    "nif": write_nif,
+}
+
+
+def printable(text: str) -> str:
+    """On one line, and unable to steer a terminal."""
+    return _CONTROL.sub(" ", text)
+
+
+def _inert(value: Any) -> str:
+    """A cell that no spreadsheet runs as a formula. Signed numbers stay numbers."""
+    if value is None:
+        return ""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            cell + " " * (n - _width(cell)) for cell, n in zip(row, widths, strict=True)
+        ).rstrip()
+        for row in rows
+    ]
+
+
+def _width(text: str) -> int:
+    """In a terminal's columns."""
+    spacing = (c for c in text if unicodedata.category(c) not in ("Mn", "Me", "Cf"))
+    return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in spacing)
