@@ -34,11 +34,11 @@ class Profile:
         self.excluded_classes = frozenset(
             iri for iri, meaning in self._unscoped.classes.items() if meaning == "exclude"
         )
-        self._layers = layers
+        self.layers = layers
 
     def predicates(self, meaning: str) -> list[str]:
         """The predicates that mean "label", "alias"... in any scope."""
-        pairs = (pair for layer in self._layers for pair in layer.predicates)
+        pairs = (pair for layer in self.layers for pair in layer.predicates)
         return list(dict.fromkeys(iri for iri, meant in pairs if meant == meaning))
 
     def rules(self, subject: str) -> Rules:

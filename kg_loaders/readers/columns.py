@@ -21,7 +21,7 @@ SYNONYMS = {
     "type": ("type", "types", "class", "category", "instance of"),
     "superclass": ("superclass", "subclass of", "broader"),
     "same_as": ("same as", "wikidata", "wikidata id", "dbpedia"),
-    "popularity": ("popularity", "sitelinks", "qrank", "pageviews", "views", "frequency"),
+    "popularity": ("popularity", "sitelinks", "qrank", "pageviews", "views"),
     "lang": ("lang", "language tag"),
 }
 _FIELDS = {column_key(name): field for field, names in SYNONYMS.items() for name in names}

@@ -34,8 +34,9 @@ def suffix(path: Path) -> str:
     return (path.with_suffix("") if path.suffix in _COMPRESSED else path).suffix
 
 
-def cut_short(name: object) -> KglinkError:
-    return KglinkError(f"{name} is cut short. Download or export it again.")
+def cut_short(file: object, line: int | None = None) -> KglinkError:
+    place = f" in line {line}" if line else ""
+    return KglinkError(f"{file} is cut short{place}. Download or export it again.")
 
 
 def too_long(file: str, line: int) -> KglinkError:
@@ -75,6 +76,8 @@ def text_lines(content: io.BufferedReader, file: str) -> Iterator[str]:
             if ("\0" in line or not line.isascii()) and _UNDECODED.search(line):
                 raise KglinkError(f"{file}, line {number} is not UTF-8 text. {SAVE_AS_UTF8}")
             yield line
+    except UnicodeError:
+        raise KglinkError(f"{file} is not UTF-8 text. {SAVE_AS_UTF8}") from None
     finally:
         if not text.closed:
             text.detach()  # the caller closes it

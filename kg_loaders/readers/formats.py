@@ -36,7 +36,7 @@ _WIKIDATA_ID = re.compile(rb'"id"\s*:\s*"[QPL]\d+"')
 _WIKIDATA_KEY = re.compile(
     rb'"(claims|sitelinks|lemmas)"\s*:\s*(\{|\[\])|"labels"\s*:\s*\{\s*"[\w-]+"\s*:\s*\{'
 )
-_DUMP = re.compile(rb'(\[[ \t\r]*\n\s*)?\{(?!\s*"entities")[ \t]*"')
+_DUMP = re.compile(rb'^\{(?!\s*"entities")[ \t]*"', re.MULTILINE)
 
 
 def detect(path: Path, head: bytes, given: str | None) -> str:
@@ -52,11 +52,12 @@ def detect(path: Path, head: bytes, given: str | None) -> str:
         )
     if not start:
         return "ntriples"  # in which an empty file is valid
-    return "entitydata" if format == "wikidata" and not _DUMP.match(start) else format
+    by_line = _DUMP.search(start) and not start.startswith(b"[{")
+    return "entitydata" if format == "wikidata" and not by_line else format
 
 
 def _guess(named: str | None, start: bytes) -> str | None:
-    if named in ("jsonl", None) and start.startswith((b"{", b"[")):
+    if named == "jsonl" or (named is None and start.startswith((b"{", b"["))):
         if _WIKIDATA_ID.search(start) and _WIKIDATA_KEY.search(start):
             return "wikidata"
         return "jsonld" if _JSON_LD.search(start) and not _JSON_LINES.match(start) else "jsonl"

@@ -23,17 +23,18 @@ def written_iri(text: str) -> str | None:
     return _escaped(_NOT_IN_IRI, _WIKIDATA_PAGE.sub(PREFIXES["wd"], iri))
 
 
-def to_iri(text: str, base: str | None, folder: str = "") -> str:
-    """Puts a bare id under the base. Without one, Q42 is Wikidata's and `ex:a` stays as it is."""
-    if _READY.fullmatch(text):  # the usual case, in files of many millions
-        return text
+def own_iri(text: str, base: str | None) -> str | None:
+    """The IRI of an id that is not bare. Without a base, Q42 is Wikidata's and `ex:a` is an IRI."""
     if not base and _WIKIDATA_ID.fullmatch(text):
         return PREFIXES["wd"] + text
-    if iri := written_iri(text):
-        return iri
-    if not base and _COMPACT.fullmatch(text):
-        return _escaped(_NOT_IN_IRI, text)
-    return expand(base or DEFAULT_BASE) + folder + _escaped(_NOT_IN_ID, text)
+    if _READY.fullmatch(text):  # the other usual case, in files of many millions
+        return text
+    compact = not base and _COMPACT.fullmatch(text)
+    return written_iri(text) or (_escaped(_NOT_IN_IRI, text) if compact else None)
+
+
+def to_iri(text: str, base: str | None) -> str:
+    return own_iri(text, base) or expand(base or DEFAULT_BASE) + _escaped(_NOT_IN_ID, text)
 
 
 def _escaped(unfit: re.Pattern[str], text: str) -> str:

@@ -13,7 +13,9 @@ import orjson
 from kg_loaders.errors import KglinkError
 from kg_loaders.readers.documents import json_document
 
+MAX_DEPTH = 200
 _NODES = 2_000
+_STEPS = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 _SMALL_BYTES = 1 << 17
 _GRAPH_NEXT = re.compile(rb'\s*(\{\s*"@context"\s*:.*?),\s*"@graph"\s*:\s*\[', re.DOTALL)
 _SCHEMA_URL = re.compile(r"https?://schema\.org(/|/docs/jsonldcontext\.json(ld)?)?")
@@ -33,9 +35,9 @@ def parts(content: BufferedReader, file: str) -> Iterator[bytes]:
     head = content.peek(1)
     try:
         if head.lstrip().startswith(b"["):
-            documents = _batches(content, "item", {})
+            documents = _batches(content, {})
         elif (frame := _frame(head)) and len(head) > _SMALL_BYTES:
-            documents = _batches(content, "@graph.item", frame)
+            documents = _batches(content, frame)
         else:
             documents = iter([json_document(content, file)])
         for document in documents:
@@ -53,10 +55,26 @@ def _frame(head: bytes) -> dict[str, Any] | None:
         return None
 
 
-def _batches(content: BufferedReader, prefix: str, frame: dict[str, Any]) -> Iterator[Any]:
-    nodes = ijson.items(content, prefix, use_float=True)
+def _batches(content: BufferedReader, frame: dict[str, Any]) -> Iterator[Any]:
+    nodes = _nodes(content, level=2 if frame else 1)
     while batch := list(islice(nodes, _NODES)):
         yield frame | {"@graph": batch}
+
+
+def _nodes(content: BufferedReader, level: int) -> Iterator[Any]:
+    """As `ijson.items`, whose memory grows with the square of the depth."""
+    depth, listing, node = 0, level == 1, ijson.ObjectBuilder()
+    for event, value in ijson.basic_parse(content, use_float=True):
+        before, depth = depth, depth + _STEPS.get(event, 0)
+        if depth > MAX_DEPTH:
+            raise SyntaxError(f"it is nested over {MAX_DEPTH} deep")
+        if event == "map_key" and depth == 1:
+            listing = value == "@graph"
+        elif listing and max(before, depth) > level:
+            node.event(event, value)
+            if depth == level:
+                yield node.value
+                node = ijson.ObjectBuilder()
 
 
 def _with_contexts(node: Any, file: str) -> Any:

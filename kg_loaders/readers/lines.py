@@ -22,7 +22,7 @@ class Lines:
     def fault(self, line: int, why: object) -> str:
         """Words a bad line's report. If the file ends inside that line, it is cut short."""
         if not self.data.endswith(b"\n") and line == self.first + self.data.count(b"\n"):
-            raise cut_short(f"{self.file}, whose last line ({line}) is not whole,")
+            raise cut_short(self.file, line)
         return f"{self.file}, line {line}: {why}"
 
 

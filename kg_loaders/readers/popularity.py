@@ -1,11 +1,11 @@
 """Reads a popularity file: an id or IRI, then a count."""
 
-import math
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
 from kg_loaders.errors import KglinkError
+from kg_loaders.readers.cells import count
 from kg_loaders.readers.columns import SYNONYMS
 from kg_loaders.readers.delimited import records
 from kg_loaders.readers.files import text_lines, unpacked
@@ -25,17 +25,14 @@ def popularity(path: str | Path, base: str | None = None) -> Iterator[tuple[str,
             raise KglinkError(f"{path} has no two columns. Give an id or IRI, then a count.")
         ids, counts = _place(first.cells, _IDS, 0), _place(first.cells, _COUNTS, 1)
         headless = first.cells[counts].strip()[:1].isdigit()
-        for line, cells, _ in chain([first], rows) if headless else rows:
+        width = len(first.cells)
+        for line, cells, fault in chain([first], rows) if headless else rows:
             try:
-                name, count = cells[ids].strip(), float(cells[counts])
-            except (IndexError, ValueError):
-                name, count = "", math.nan
-            if not (name and 0 <= count < math.inf) or any(cells[len(first.cells) :]):
-                raise KglinkError(
-                    f"{path}, line {line}: {cells!r:.200} is not an id and a count such as 1234 "
-                    "or 0.5. Mend that line."
-                )
-            yield to_iri(name, base), count
+                if len(cells) <= max(ids, counts) or any(cells[width:]) or not cells[ids]:
+                    raise ValueError(fault or "it is not an id and a count")
+                yield to_iri(cells[ids].strip(), base), count(cells[counts])
+            except ValueError as error:
+                raise KglinkError(f"{path}, line {line}: {error}. Mend that line.") from None
 
 
 def _place(header: list[str], names: tuple[str, ...], usual: int) -> int:

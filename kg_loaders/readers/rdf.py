@@ -112,7 +112,7 @@ def _statements(
             yield subject.value, quad.predicate.value, term.value, None
         elif type(term) is Literal:
             language = term.language
-            tag = "@" + language if language else term.datatype.value
+            tag = "@" + language.lower() if language else term.datatype.value
             yield subject.value, quad.predicate.value, term.value, tag
 
 

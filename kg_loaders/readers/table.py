@@ -10,13 +10,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-import orjson
-
 from kg_loaders.errors import KglinkError
 from kg_loaders.readers.delimited import column_key, records
 from kg_loaders.readers.documents import MAX_DOCUMENT_BYTES, parse_json
 from kg_loaders.readers.files import cut_short, text_lines, unpacked
 
+_JSON = json.JSONDecoder(parse_constant=lambda _: None)  # NaN, as pandas writes an empty cell
 _JSON_LINE = re.compile(r"\s*\{\s*[\"}]")
 _JSON_LIST = re.compile(r"\s*\[\s*(\{|\]|$)")
 
@@ -108,14 +107,15 @@ def _json_lines(lines: Iterator[str], file: str) -> Iterator[Row]:
         if not line.strip():
             continue
         try:
-            yield _json_row(number, orjson.loads(line))
-        except orjson.JSONDecodeError as error:
-            try:
-                yield _json_row(number, json.loads(line, parse_constant=lambda _: None))  # NaN
-            except (ValueError, RecursionError):
-                if not line.endswith(("\n", "\r", "}")):
-                    raise cut_short(f"{file}, whose last line ({number}) is not whole,") from None
-                yield Row(number, {}, f"not JSON ({error.msg})")
+            value = _JSON.decode(line)
+            if "\\ud" in line.lower():  # half a surrogate pair is no text
+                json.dumps(value, ensure_ascii=False).encode()
+        except (ValueError, RecursionError) as error:
+            if not line.endswith(("\n", "\r", "}")):
+                raise cut_short(file, number) from None
+            yield Row(number, {}, f"not JSON ({getattr(error, 'msg', error)})")
+        else:
+            yield _json_row(number, value)
 
 
 def _json_list(lines: Iterator[str], file: str) -> Iterator[Row]:

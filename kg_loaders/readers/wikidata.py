@@ -16,18 +16,17 @@ from kg_loaders.readers.lines import Lines, cut
 from kg_loaders.readers.snaks import snak_value
 
 WD, WDT = PREFIXES["wd"], PREFIXES["wdt"]
-_MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
+_TERMS = (("labels", Role.LABEL), ("descriptions", Role.DESCRIPTION))
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, OverflowError)
 
 
 def split_dump(content: BinaryIO, file: str) -> Iterator[Lines]:
-    unclosed = False
+    first = last = b""
     for block in cut(content, "wikidata", file):
-        if block.first == 1:
-            unclosed = block.data[:100].lstrip().startswith(b"[")
-        last = block.data[-100:].rstrip()[-1:]
+        first = first or block.data[:100].lstrip()[:1]
+        last = block.data[-1000:].rstrip()[-1:] or last
         yield block
-        closed = last == b"]" if last else not unclosed
-    if unclosed and not closed:
+    if first == b"[" and last != b"]":
         raise KglinkError(
             f"{file} is cut short: it has no closing ']'. Download it again or, if it is meant "
             "to be a part of a dump, take away its first line, '['."
@@ -88,9 +87,6 @@ def entity_facts(entity: dict[str, Any], profile: Profile) -> list[Fact]:
     if merged := entity.get("redirects"):
         facts.append((WD + merged["from"], Role.REDIRECT, "", iri, ""))
     return facts
-
-
-_TERMS = (("labels", Role.LABEL), ("descriptions", Role.DESCRIPTION))
 
 
 def _truthy(iri: str, claims: dict[str, Any]) -> Iterator[Statement]:
