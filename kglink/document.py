@@ -1,7 +1,7 @@
 """The working state that the pipeline's stages fill in, one after another."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -36,6 +36,11 @@ class Mention:
     end: int
     probability: float = 1.0  # that the span is a name, whatever the graph holds
     options: list[Option] = field(default_factory=list)
+
+    def add(self, options: Iterable[Option]) -> None:
+        """Each entity stays under the first search that found it."""
+        known = {option.match.iri for option in self.options}
+        self.options += [option for option in options if option.match.iri not in known]
 
     def overlaps(self, other: "Mention") -> bool:
         return self.start < other.end and other.start < self.end

@@ -22,8 +22,8 @@ def search(queries: Iterable[Query], kg: KnowledgeGraph, how: Search, limit: int
     for lang, group in by_lang.items():
         found = kg.find([query.name for query in group], how, limit, lang)
         for (mention, name, _), matches in zip(group, found, strict=True):
-            known = {option.match.iri for option in mention.options}
-            mention.options += [Option(m, how, name) for m in matches if m.iri not in known]
+            if matches:
+                mention.add([Option(match, how, name) for match in matches])
 
 
 def adjusted_spans(document: Document, mention: Mention) -> Iterator[Span]:

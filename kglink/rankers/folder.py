@@ -19,7 +19,7 @@ MANIFEST, WEIGHTS = "ranker.json", "weights.safetensors"
 SHIPPED = Path(__file__).parents[1] / "weights"
 NAMES = ("default", "fast", "prior", "xlnn", "matcher")
 # Each module has `build(saved: Saved, device: str) -> Ranker`.
-_MODULES = {"default": "default", "matcher": "matcher.ranker", "xlnn": "xlnn.ranker"}
+_MODULES = {"default": "default.ranker", "matcher": "matcher.ranker", "xlnn": "xlnn.ranker"}
 
 
 @dataclass(frozen=True)

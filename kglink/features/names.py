@@ -1,0 +1,141 @@
+"""What can be told from a mention's span, a candidate's name and its prior alone."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from math import exp, log
+
+from rapidfuzz import fuzz
+
+from kg_loaders.graph import NameKind
+from kg_loaders.names import ANY_LANGUAGE, language_bit, without_qualifier, words
+from kglink.document import Document, Mention, Option
+from kglink.mentions.shapes import case_style
+
+SPAN = (
+    *("odds", "given", "words", "characters", "whole_text", "capitalised", "cased_text"),
+    *("capitals", "digits", "rival_odds", "inside_a_name", "known"),
+)
+_SEARCHES = ("exact", "form", "fuzzy", "words", "meaning", "initials")
+ROUTE = (
+    *(f"by_{search}" for search in _SEARCHES),
+    *(f"is_{kind.name.lower()}" for kind in NameKind),
+)
+SPELLING = (
+    *("same_text", "same_letters", "same_words", "ratio", "length_ratio", "words_of_mention"),
+    *("words_of_name", "same_last_word", "name_in_lower_case", "name_in_capitals", "qualified"),
+)
+MEANING = ("likeness", "in_english")
+PRIOR = ("ranked", "fame", "fame_lead", "share", "namesakes")
+COLUMNS = (*SPAN, *ROUTE, *SPELLING, *MEANING, *PRIOR)
+
+_ROUTES = {
+    (search, kind): (*(s == search for s in _SEARCHES), *(k == kind for k in NameKind))
+    for search in _SEARCHES
+    for kind in NameKind
+}
+_ENGLISH = language_bit("en") | ANY_LANGUAGE
+_RANKED = log(300)  # a graph whose top prior is smaller says little about prominence
+_KIND_DISCOUNTS = (0, 0, 0.08, 0.2)  # on the scale of fame
+_ROUTE_DISCOUNT = 0.3
+
+
+def name_features(document: Document, top_prior: float) -> Iterator[tuple[float, ...]]:
+    """A row of COLUMNS for each option of each mention.
+
+    Priors are read as fame, log(prior) / log(top prior), which is the same on any scale of counts.
+    """
+    cased = case_style(document.text) == "mixed"
+    ranked, scale = min(1, log(top_prior) / _RANKED), max(log(top_prior), _RANKED)
+    known = [m for m in document.mentions if any(_is_whole_name(o, m) for o in m.options)]
+    for mention in document.mentions:
+        if not mention.options:
+            continue
+        span = _span(document, mention, cased, known)
+        searches = [_search(option, mention) for option in mention.options]
+        fames = [log(option.match.prior) / scale for option in mention.options]
+        claims = [
+            fame - _KIND_DISCOUNTS[option.match.kind] - _ROUTE_DISCOUNT * (search != "exact")
+            for option, search, fame in zip(mention.options, searches, fames, strict=True)
+        ]
+        best, second = [*sorted(claims, reverse=True), -0.5][:2]
+        total = sum(exp(12 * claim) for claim in claims)
+        namesakes = log(1 + searches.count("exact")) / 3
+        for option, search, fame, claim in zip(
+            mention.options, searches, fames, claims, strict=True
+        ):
+            match = option.match
+            lead = claim - (second if claim == best else best)
+            yield (
+                *span,
+                *_ROUTES[search, match.kind],
+                *_spelling(written(document, mention, match.name), match.name),
+                *(max(0, 4 * option.likeness - 3), bool(match.languages & _ENGLISH)),
+                *(ranked, 2 * fame, 2 * lead, exp(12 * claim) / total, namesakes),
+            )
+
+
+def written(document: Document, mention: Mention, name: str) -> str:
+    """The mention, with the marks after it that end the name too: "C++", "U.S.", "Up (film)"."""
+    if name[-1:].isalnum() or document.given:
+        return mention.text
+    marks = name[len(name.rstrip("+#.!)'’")) :]
+    return mention.text + marks if document.text.startswith(marks, mention.end) else mention.text
+
+
+def _span(
+    document: Document, mention: Mention, cased: bool, known: list[Mention]
+) -> tuple[float, ...]:
+    text, count = mention.text, len(words(mention.text))
+    others = (
+        [] if document.given else [m for m in known if m is not mention and m.overlaps(mention)]
+    )
+    return (
+        _odds(mention.probability),
+        document.given,
+        log(max(count, 1)),
+        log(len(text)) / 2,
+        count == len(document.words),
+        cased and mention.start > 0 and text[0].isupper(),
+        cased,
+        cased and text.isupper(),
+        text.isdigit(),
+        _odds(max((other.probability for other in others), default=0)),
+        any(other.start <= mention.start and mention.end <= other.end for other in others),
+        any(other is mention for other in known),
+    )
+
+
+@lru_cache(1 << 16)
+def _spelling(text: str, name: str) -> tuple[float, ...]:
+    short = without_qualifier(name)
+    qualified = short != name
+    if "(" not in text and "," not in text:
+        name = short
+    own, its = words(text), words(name)
+    spelt, named = "".join(own), "".join(its)
+    shared = len(set(own) & set(its))
+    return (
+        text == name,
+        text.casefold() == name.casefold(),
+        own == its,
+        fuzz.ratio(spelt, named) / 100,
+        max(-2, min(2, log((len(named) + 1) / (len(spelt) + 1)))),
+        shared / max(len(own), 1),
+        shared / max(len(its), 1),
+        own[-1:] == its[-1:],
+        name[:1].islower(),
+        name.isupper(),
+        qualified,
+    )
+
+
+def _search(option: Option, mention: Mention) -> str:
+    return "form" if option.how == "exact" and option.query != mention.text else option.how
+
+
+def _is_whole_name(option: Option, mention: Mention) -> bool:
+    return _search(option, mention) == "exact" and option.match.kind < NameKind.PART
+
+
+def _odds(probability: float) -> float:
+    return log((probability + 1e-4) / (1.001 - probability)) / 4

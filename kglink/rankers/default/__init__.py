@@ -1,0 +1,1 @@
+"""The `default` ranker, and `fast`, which is its first pass alone."""

@@ -1,0 +1,1 @@
+"""Training the `default` and `fast` rankers."""

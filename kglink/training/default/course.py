@@ -1,0 +1,161 @@
+"""The order of training: mentions and contexts first, then the rules on texts new to those."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from random import Random
+from zlib import crc32
+
+import numpy as np
+import torch
+
+from kg_loaders.store import Store
+from kglink.encoders.encoder import Encoder, Encoding
+from kglink.evaluation.gold import Example
+from kglink.features import names
+from kglink.rankers.default import ranker
+from kglink.rankers.default.judge import Judge
+from kglink.rankers.default.scorer import COLUMNS
+from kglink.rankers.folder import Saved
+from kglink.training.checkpoint import Checkpoint, Step
+from kglink.training.default import judges
+from kglink.training.default.cast import Cast
+from kglink.training.default.descent import Arrays, Descent
+from kglink.training.default.invention import Inventor
+from kglink.training.default.lessons import Lesson, from_gold
+from kglink.training.default.practice import rounds
+from kglink.training.default.spans import train_spans, untrained_spans
+from kglink.training.default.towers import Exercises, train_towers, untrained_towers
+from kglink.training.examples import question
+
+THRESHOLD = 0.4  # for calibrated scores, the best F1 lies at about half of itself
+_RULE_SHARE = 0.3  # of the lessons
+_RULE_EPOCHS = 6  # times those of the networks before them
+
+
+class Rereading:
+    """An encoder that remembers the lessons' states, in half precision."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self.name, self.tokenizer, self.embeddings = (
+            encoder.name,
+            encoder.tokenizer,
+            encoder.embeddings,
+        )
+        self._encoder = encoder
+        self.known: dict[str, Encoding] = {}
+
+    def remember(self, texts: Sequence[str], descent: Descent) -> None:
+        new = sorted(set(texts) - self.known.keys(), key=len)
+        for first in descent.progress(range(0, len(new), 256), "Reading the texts"):
+            run = new[first : first + 256]
+            for text, encoding in zip(run, self._encoder.encode(run), strict=True):
+                self.known[text] = replace(encoding, layers=encoding.layers.astype(np.float16))
+
+    def encode(self, texts: Sequence[str]) -> list[Encoding]:
+        fresh = iter(self._encoder.encode([text for text in texts if text not in self.known]))
+        return [
+            replace(known, layers=torch.from_numpy(known.layers).float().numpy())
+            if (known := self.known.get(text))
+            else next(fresh)
+            for text in texts
+        ]
+
+
+def untrained(encoder: Encoder | None) -> Saved:
+    settings = {"encoder": encoder and encoder.name, "threshold": THRESHOLD}
+    saved = _with(Saved("default", settings), "spans", untrained_spans(encoder))
+    saved = _with_judge(saved, "first", judges.untrained_judge(judges.FIRST, len(names.COLUMNS)))
+    if encoder:
+        saved = _with(saved, "towers", untrained_towers(encoder))
+        saved = _with_judge(saved, "second", judges.untrained_judge(judges.SECOND, len(COLUMNS)))
+    return saved
+
+
+@dataclass
+class Course:
+    gold: Mapping[Store, Sequence[Example]]  # aligned; may be empty for a graph
+    invented: int  # lessons to make from each graph
+    encoder: Rereading | None
+    descent: Descent
+    checkpoint: Checkpoint
+    seed: int
+
+    def teach(self, saved: Saved) -> Saved:
+        saved = self._step("networks", lambda d: self._networks(saved, self.lessons[0], d))
+        saved = self._step("rules", lambda d: self._rules(saved, self.lessons[1], d))
+        # The rules have seen how the networks do on new texts, so the networks may now learn those.
+        last = self.lessons[1] + self.lessons[0][::3]
+        return self._step(
+            "finish", lambda d: self._networks(saved, last, replace(d, epochs=2, rate=d.rate / 3))
+        )
+
+    @cached_property
+    def lessons(self) -> tuple[list[Lesson], list[Lesson]]:
+        """Those for the networks, and those for the rules."""
+        rng = Random(self.seed)
+        parts: tuple[list[Lesson], list[Lesson]] = [], []
+        for kg, examples in self.gold.items():
+            inventor = Inventor(Cast(kg, 2 * self.invented + 100, rng), rng)
+            for part, share in enumerate((1 - _RULE_SHARE, _RULE_SHARE)):
+                own = [
+                    e
+                    for e in examples
+                    if (crc32(question(e).encode()) % 100 < 100 * _RULE_SHARE) == part
+                ]
+                gold = from_gold(own, kg)
+                steps = self.descent.progress(range(int(share * self.invented)), "Inventing texts")
+                parts[part].extend(inventor.lessons(steps, gold))
+                parts[part].extend(lesson.recased(rng, lower=0.15) for lesson in gold)
+        if self.encoder:
+            everything = [*parts[0], *parts[1]]
+            texts = [text for k in everything for text in (k.document().readable, k.context)]
+            self.encoder.remember(texts, self.descent)
+        return parts
+
+    @cached_property
+    def exercises(self) -> Exercises | None:
+        return self.encoder and Exercises(self.encoder)
+
+    def _step(self, name: str, work: Callable[[Descent], Saved]) -> Saved:
+        """Each step has its own seed, so that a resumed run ends as an unbroken one does."""
+
+        def run() -> Step:
+            torch.manual_seed(seed := crc32(name.encode(), self.seed))
+            saved = work(replace(self.descent, rng=Random(seed)))
+            return Step(saved.weights, saved.settings)
+
+        weights, settings = self.checkpoint.once(name, run)
+        return Saved("default", settings, weights)
+
+    def _networks(self, saved: Saved, lessons: list[Lesson], descent: Descent) -> Saved:
+        spans = train_spans(ranker.part(saved.weights, "spans"), lessons, self.encoder, descent)
+        if self.exercises:
+            towers = ranker.part(saved.weights, "towers")
+            saved = _with(saved, "towers", train_towers(towers, lessons, self.exercises, descent))
+        return _with(saved, "spans", spans)
+
+    def _rules(self, saved: Saved, lessons: list[Lesson], descent: Descent) -> Saved:
+        played = rounds(
+            lessons, ranker.finder(saved, self.encoder), ranker.reach(self.encoder), descent
+        )
+        descent = replace(descent, epochs=_RULE_EPOCHS * descent.epochs)
+        cases = [case for own in played for case in own.cases()]
+        first = judges.train_judge(ranker.judge(saved, "first"), cases, descent)
+        if self.encoder:
+            contexts = ranker.contexts(saved, self.encoder)
+            steps = descent.progress(played, "Weighing contexts")
+            cases = [case for own in steps for case in own.survivors(first, contexts).cases()]
+            second = judges.train_judge(ranker.judge(saved, "second"), cases, descent)
+            saved = _with_judge(saved, "second", second)
+        return _with_judge(saved, "first", first)
+
+
+def _with(saved: Saved, name: str, weights: Arrays, dtype: type = np.float16) -> Saved:
+    own = {f"{name}.{key}": array.astype(dtype) for key, array in weights.items()}
+    return replace(saved, weights={**saved.weights, **own})
+
+
+def _with_judge(saved: Saved, name: str, judge: Judge) -> Saved:
+    settings = {**saved.settings, name: {"rule": judge.rule.to_json(), "predicates": judge.names}}
+    return replace(_with(saved, name, dict(judge.weights), np.float32), settings=settings)

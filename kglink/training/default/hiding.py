@@ -1,0 +1,56 @@
+"""Views of a graph with parts hidden, so that a ranker leans on nothing that a graph may lack."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from random import Random
+from typing import Any
+from zlib import crc32
+
+from kg_loaders.graph import Entity, KnowledgeGraph, Match, Relation, Search, Triple
+
+
+class Hidden:
+    """Each view draws what it hides: some right entities, most wrong ones, priors, text, triples."""
+
+    def __init__(self, kg: KnowledgeGraph, gold: Collection[str], rng: Random) -> None:
+        self._kg, self._gold, self._salt = kg, frozenset(gold), rng.randrange(2**32)
+        self._absent = {iri for iri in sorted(gold) if rng.random() < 0.08}
+        self._others = rng.choices([1, 0.3, 0.05], [80, 10, 10])[0]
+        self._priors = rng.choices(["whole", "degree", "noisy", "flat"], [55, 15, 20, 10])[0]
+        self._text, self._triples = rng.choices([(1, 1), (0, 1), (1, 0), (0, 0)], [82, 7, 6, 5])[0]
+        self.version = f"{kg.version} {self._text} {self._triples}"
+        self.top_prior = 1.0 if self._priors == "flat" else kg.top_prior
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._kg, name)
+
+    def seen(self, match: Match) -> Match | None:
+        draw = crc32(match.iri.encode(), self._salt) / 2**32
+        if match.iri in self._absent or (match.iri not in self._gold and draw > self._others):
+            return None
+        factor = 5 ** (2 * (draw * 1000 % 1) - 1)
+        degree, popularity = {
+            "whole": (match.degree, match.popularity),
+            "degree": (match.degree, 0),
+            "noisy": (0, min(self.top_prior, match.prior * factor)),
+            "flat": (0, 0),
+        }[self._priors]
+        return match._replace(degree=degree, popularity=popularity)
+
+    def find(
+        self, names: Sequence[str], how: Search = "exact", limit: int = 50, lang: str | None = None
+    ) -> list[Sequence[Match]]:
+        found = self._kg.find(names, how, limit, lang)
+        return [[seen for match in matches if (seen := self.seen(match))] for matches in found]
+
+    def entities(self, iris: Sequence[str]) -> list[Entity | None]:
+        found = self._kg.entities(iris)
+        if not self._text:
+            found = [entity and replace(entity, descriptions={}, abstracts={}) for entity in found]
+        return found if self._triples else [e and replace(e, types=()) for e in found]
+
+    def relations(self, iris: Sequence[str]) -> list[Mapping[Relation, Sequence[str]]]:
+        return self._kg.relations(iris) if self._triples else [{} for _ in iris]
+
+    def connections(self, groups: Sequence[Collection[str]]) -> list[list[Triple]]:
+        return self._kg.connections(groups) if self._triples else [[] for _ in groups]

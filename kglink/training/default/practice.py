@@ -1,0 +1,81 @@
+"""Runs the pipeline's first stages over lessons, to give the rules what they will really meet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import cast
+
+import numpy as np
+
+from kg_loaders.graph import KnowledgeGraph
+from kglink.candidates.reach import Reach
+from kglink.document import Document
+from kglink.mentions.finder import SpanFinder
+from kglink.rankers.default.judge import Judge
+from kglink.rankers.default.scorer import Contexts, first_features, with_options
+from kglink.training.default.descent import Descent
+from kglink.training.default.hiding import Hidden
+from kglink.training.default.judges import Case, cases
+from kglink.training.default.lessons import Lesson
+
+_GIVEN = 0.2  # the share of texts whose mentions are given
+
+
+@dataclass(frozen=True)
+class Round:
+    """Some lessons, with their candidates in one view of their graph."""
+
+    kg: KnowledgeGraph
+    lessons: dict[int, Lesson]  # by the id of their document
+    documents: list[Document]
+    features: np.ndarray
+
+    def cases(self) -> list[Case]:
+        return cases([self.lessons[id(d)] for d in self.documents], self.documents, self.features)
+
+    def survivors(self, first: Judge, contexts: Contexts) -> "Round":
+        first(self.documents, self.features)
+        documents, features, _ = contexts(self.documents, self.kg, self.features)
+        for document in self.documents:
+            document.shared.clear()
+        return replace(self, documents=documents, features=features)
+
+
+def rounds(
+    lessons: Sequence[Lesson], finder: SpanFinder, reach: Reach, descent: Descent
+) -> list[Round]:
+    by_graph = groupby(
+        sorted(lessons, key=lambda lesson: lesson.kg.source), lambda lesson: lesson.kg
+    )
+    runs = [run for _, own in by_graph for run in descent.shuffled(list(own), 32)]
+    played = (
+        _round(run, finder, reach, descent) for run in descent.progress(runs, "Finding candidates")
+    )
+    return [own for own in played if own.documents]
+
+
+def _round(lessons: list[Lesson], finder: SpanFinder, reach: Reach, descent: Descent) -> Round:
+    gold = {link.iri for lesson in lessons for link in lesson.links}
+    hidden = Hidden(lessons[0].kg, gold, descent.rng)
+    kg = cast(KnowledgeGraph, hidden)
+    documents = [lesson.document() for lesson in lessons]
+    for lesson, document in zip(lessons, documents, strict=True):
+        if lesson.spans and descent.rng.random() < _GIVEN:
+            document.given, document.mentions = True, [document.mention(*s) for s in lesson.spans]
+    finder([document for document in documents if not document.given], kg)
+    reach(documents, kg)
+    for document in documents:
+        document.shared.clear()
+        for mention in document.mentions:  # landmarks are remembered from the whole graph
+            mention.options = [
+                replace(option, match=match)
+                for option in mention.options
+                if (
+                    match := hidden.seen(option.match)
+                    if option.how in ("meaning", "initials")
+                    else option.match
+                )
+            ]
+    found = with_options(documents)
+    by_id = {id(document): lesson for document, lesson in zip(documents, lessons, strict=True)}
+    return Round(kg, by_id, found, first_features(found, kg))
