@@ -38,9 +38,10 @@ def results(
         label, description = entity.label(lang), entity.description(lang)
         return Candidate(entity.iri, label, description, option.score, option.evidence)
 
-    def link(mention: Mention, lang: str | None) -> Link:
-        candidates = tuple(candidate(o, lang) for o in mention.options[: max(top_k, 1)])
-        span = mention.text, mention.start, mention.end
+    def link(mention: Mention, document: Document) -> Link:
+        candidates = tuple(candidate(o, document.lang) for o in mention.options[: max(top_k, 1)])
+        text = document.as_written(mention, mention.options[0].match.name if candidates else "")
+        span = text, mention.start, mention.start + len(text)
         scores = [option.score for option in mention.options]
         if not scores or (sum(scores) if threshold is None else scores[0]) < least:
             return Link(None, None, *span, 0.0, candidates=candidates[:top_k])
@@ -49,6 +50,6 @@ def results(
         return Link(best.iri, best.label, *span, best.score, *about, candidates[:top_k])
 
     return [
-        Result(d.text, tuple(link(m, d.lang) for m in mentions), kg.source, d.id, tuple(d.triples))
+        Result(d.text, tuple(link(m, d) for m in mentions), kg.source, d.id, tuple(d.triples))
         for d, mentions in zip(documents, chosen, strict=True)
     ]

@@ -74,3 +74,14 @@ class Document:
 
     def mention(self, start: int, end: int, probability: float = 1.0) -> Mention:
         return Mention(self.text[start:end], start, end, probability)
+
+    def as_written(self, mention: Mention, name: str) -> str:
+        """The mention, with the marks after it that end the name too: "C++", "U.S.", "Yahoo!"."""
+        if self.given or name[-1:].isalnum():
+            return mention.text
+        stem = name.rstrip("+#.!)'’")
+        marks = name[len(stem) :]
+        same_end = stem.casefold().endswith(mention.text[-3:].casefold())
+        closes = ")" not in marks or "(" in mention.text
+        fits = same_end and closes and self.text.startswith(marks, mention.end)
+        return mention.text + marks if fits else mention.text

@@ -11,10 +11,13 @@ from kg_loaders.prefixes import expand
 from kglink import decision, windows
 from kglink.candidates.restricted import Restricted
 from kglink.document import Document, Span
+from kglink.encoders.encoder import load_encoder
+from kglink.features.values import weigh_values
 from kglink.graph import open_kg
 from kglink.rankers.folder import load_ranker
 from kglink.rankers.parts import Ranker
 from kglink.records import Context, Record, to_document
+from kglink.relations import RankedRelation, rank_relations
 from kglink.results import Result
 
 BATCH_SIZE = 256
@@ -24,9 +27,13 @@ Types = str | Iterable[str] | None
 
 def run(ranker: Ranker, documents: Sequence[Document], kg: KnowledgeGraph) -> None:
     """Fills in each document's mentions and their options, the best first."""
+    if not kg.indexed:  # a search service needs to be told the language
+        for document in documents:
+            document.lang = document.lang or identify(document.text)
     ranker.find_mentions([document for document in documents if not document.given], kg)
     ranker.find_candidates(documents, kg)
     ranker.score(documents, kg)
+    weigh_values(documents, kg)
     for document in documents:
         for mention in document.mentions:
             mention.options.sort(key=lambda option: (-option.score, option.match.iri))
@@ -84,6 +91,10 @@ class Linker:
             for batch in self._batches(texts, lang, types, where)
             for result in decision.results(batch, kg, threshold, usual, top_k)
         )
+
+    def relations(self, result: Result) -> list[RankedRelation]:
+        """The properties of the linked entities, those that best fit the text first."""
+        return rank_relations(result, self.kg.backend, load_encoder(device=self._choices[1]))
 
     def read(self, texts: Iterable[Record]) -> Iterator[Document]:
         """Every mention and candidate that was weighed, before links are chosen."""

@@ -68,18 +68,10 @@ def name_features(document: Document, top_prior: float) -> Iterator[tuple[float,
             yield (
                 *span,
                 *_ROUTES[search, match.kind],
-                *_spelling(written(document, mention, match.name), match.name),
+                *_spelling(document.as_written(mention, match.name), match.name),
                 *(max(0, 4 * option.likeness - 3), bool(match.languages & _ENGLISH)),
                 *(ranked, 2 * fame, 2 * lead, exp(12 * claim) / total, namesakes),
             )
-
-
-def written(document: Document, mention: Mention, name: str) -> str:
-    """The mention, with the marks after it that end the name too: "C++", "U.S.", "Up (film)"."""
-    if name[-1:].isalnum() or document.given:
-        return mention.text
-    marks = name[len(name.rstrip("+#.!)'’")) :]
-    return mention.text + marks if document.text.startswith(marks, mention.end) else mention.text
 
 
 def _span(

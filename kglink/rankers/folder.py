@@ -4,6 +4,7 @@ import importlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +69,14 @@ class Saved:
 
 
 def load_ranker(ranker: str | Path, device: str = "auto") -> Ranker:
+    """A ranker stays loaded, with its caches, until its folder is written again."""
+    manifest = Path(ranker).expanduser().resolve() / MANIFEST
+    trained = ranker not in NAMES and manifest.is_file()
+    return _load(ranker, device, trained and (manifest, manifest.stat().st_mtime_ns))
+
+
+@lru_cache(8)
+def _load(ranker: str | Path, device: str, _stamp: object) -> Ranker:
     if ranker == "prior":
         from kglink.rankers import prior
 

@@ -1,6 +1,7 @@
 """Puts the parts together from their saved weights."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -53,3 +54,9 @@ def part(
 ) -> dict[str, np.ndarray]:
     own = (key for key in weights if key.startswith(f"{name}."))
     return {key.removeprefix(f"{name}."): weights[key].astype(dtype) for key in own}
+
+
+def shipped_finder(device: str, name: str = "default") -> SpanFinder:
+    """The mention finder of a shipped ranker, for the rankers that have none of their own."""
+    saved = Saved.read(name)
+    return replace(finder(saved, encoder_of(saved, device)), floor=0.05)

@@ -62,7 +62,8 @@ class Rereading:
         ]
 
 
-def untrained(encoder: Encoder | None) -> Saved:
+def untrained(encoder: Encoder | None, seed: int) -> Saved:
+    torch.manual_seed(seed)
     settings = {"encoder": encoder and encoder.name, "threshold": THRESHOLD}
     saved = _with(Saved("default", settings), "spans", untrained_spans(encoder))
     saved = _with_judge(saved, "first", judges.untrained_judge(judges.FIRST, len(names.COLUMNS)))
