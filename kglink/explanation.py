@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from kg_loaders.errors import KglinkError
 
 if TYPE_CHECKING:
+    from kglink.drawing.svg import Picture
     from kglink.rankers.logic.derivation import Derivation
     from kglink.rankers.logic.trace import Trace
     from kglink.results import Candidate
@@ -52,7 +53,7 @@ class Explanation:
         ]
         return trace(ruled) if ruled else None
 
-    def svg(self) -> str:
+    def svg(self) -> "Picture":
         """The rule tree as a picture."""
         if trace := self.trace:
             return trace.svg()
@@ -60,7 +61,7 @@ class Explanation:
             "No rule scored this mention, so there is no tree. Print the explanation."
         )
 
-    def heat_map(self) -> Any:
+    def heat_map(self) -> "Picture":
         """The similarities between the text's tokens and each candidate's, as a picture."""
         from kglink.drawing.heat_map import heat_map
 

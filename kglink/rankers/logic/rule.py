@@ -81,12 +81,14 @@ class Rule:
 
     @classmethod
     def read(cls, path: str | Path) -> "Rule":
+        from kg_loaders.readers.files import text_lines, unpacked
+
+        with unpacked(Path(path).expanduser()) as (content, _):
+            source = "".join(text_lines(content, str(path)))
         try:
-            return cls.parse(Path(path).expanduser().read_text(encoding="utf-8-sig"))
-        except UnicodeError as error:
-            raise KglinkError(f"{path} is not UTF-8. Save it as UTF-8.") from error
-        except (OSError, KglinkError) as error:
-            raise KglinkError(f"Cannot read the rule in {path}. {error}") from error
+            return cls.parse(source)
+        except KglinkError as error:
+            raise KglinkError(f"{path}: {error}") from error
 
     def to_json(self) -> list[str]:
         """The lines of its text, which stay readable in a JSON file."""

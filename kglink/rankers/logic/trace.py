@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kg_loaders.errors import KglinkError
+from kglink.drawing.svg import Picture
 from kglink.rankers.logic import picture
 from kglink.rankers.logic.derivation import Derivation
 from kglink.rankers.logic.nodes import Connective, Feature, Gate, Node
@@ -43,7 +44,7 @@ class Trace:
             for label, line in zip(["", *labels], cells, strict=True)
         )
 
-    def svg(self) -> str:
+    def svg(self) -> Picture:
         return picture.draw(self)
 
     _repr_svg_ = svg

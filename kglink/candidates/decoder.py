@@ -1,0 +1,119 @@
+"""mGENRE's candidates (De Cao et al., 2021): a seq2seq model writes names, held to a trie."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from kg_loaders.graph import KnowledgeGraph, Match, NameKind
+from kglink.caching import Memo
+from kglink.candidates.prominent import prominent_entities
+from kglink.candidates.trie import Trie
+from kglink.document import Document, Mention, Option
+from kglink.encoders.seq2seq import Seq2Seq
+from kglink.extras import needs_extra
+
+with needs_extra("train"):
+    import torch
+    from transformers import GenerationConfig
+
+_AROUND = 120  # characters of context on either side
+_LONGEST = 32  # tokens of a name
+_BATCH, _NAMESAKES = 16, 20
+
+
+def marked(before: str, mention: str, after: str) -> str:
+    return f"{before[-_AROUND:]} [START] {mention} [END] {after[:_AROUND]}".strip()
+
+
+def tagged(name: str, lang: str) -> str:
+    return f"{name} >> {lang or 'mul'}"
+
+
+class Decoder:
+    """Writes the labels, in any language, of a graph's `entities` most prominent entities."""
+
+    def __init__(self, writer: Seq2Seq, entities: int, beams: int) -> None:
+        self._writer, self._entities, self._beams = writer, entities, beams
+        self._tries: Memo[str, Trie] = Memo(2)
+
+    def __call__(
+        self, mentions: Sequence[tuple[Document, Mention]], kg: KnowledgeGraph
+    ) -> list[list[Option]]:
+        [trie] = self._tries.get([kg.version], lambda _: [self._build(kg)])
+        if not trie.depth:
+            return [[] for _ in mentions]
+        sources = [
+            self._writer.tokens(
+                marked(d.readable[: m.start], d.readable[m.start : m.end], d.readable[m.end :]),
+                d.lang,
+            )
+            for d, m in mentions
+        ]
+        return [
+            options(hypotheses, kg)
+            for start in range(0, len(sources), _BATCH)
+            for hypotheses in self._write(sources[start : start + _BATCH], trie)
+        ]
+
+    def _build(self, kg: KnowledgeGraph) -> Trie:
+        entries = (
+            (self._writer.tokens(tagged(label, lang)), label)
+            for entity in prominent_entities(kg, self._entities)
+            for lang, label in entity.labels.items()
+        )
+        return Trie((self._ended(ids), label) for ids, label in entries if len(ids) <= _LONGEST)
+
+    def _ended(self, tokens: list[int]) -> list[int]:
+        end = self._writer.tokenizer.eos_token_id
+        return tokens[: tokens.index(end) + 1] if end in tokens else tokens
+
+    @torch.inference_mode()
+    def _write(self, sources: list[list[int]], trie: Trie) -> Iterator[list[tuple[str, float]]]:
+        """For each source, names with logprob / √length."""
+        model, tokenizer = self._writer.model, self._writer.tokenizer
+        ids, mask = self._writer.padded(sources)
+        start = model.prepare_decoder_input_ids_from_labels(
+            torch.tensor([self._writer.tokens("")])
+        )[0, 0]
+        output = model.generate(
+            input_ids=ids,
+            attention_mask=mask,
+            generation_config=GenerationConfig(
+                num_beams=self._beams,
+                num_return_sequences=self._beams,
+                max_new_tokens=trie.depth + 1,
+                length_penalty=0.5,
+                early_stopping=True,
+                decoder_start_token_id=int(start),
+                eos_token_id=tokenizer.eos_token_id,
+                pad_token_id=tokenizer.pad_token_id,
+                return_dict_in_generate=True,
+                output_scores=True,
+            ),
+            prefix_allowed_tokens_fn=lambda _, written: (
+                trie.following(written[1:].tolist()) or [tokenizer.pad_token_id]
+            ),
+        )
+        beams = list(zip(output.sequences.tolist(), output.sequences_scores.tolist(), strict=True))
+        for first in range(0, len(beams), self._beams):
+            yield [
+                (name, score)
+                for tokens, score in beams[first : first + self._beams]
+                for name in trie.names(self._ended(tokens[1:]))[:_NAMESAKES]
+                if score > -1e6  # or else the beam was wider than the trie
+            ]
+
+
+def options(hypotheses: Sequence[tuple[str, float]], kg: KnowledgeGraph) -> list[Option]:
+    """score(e) = log Σ exp(logprob(h) / √length(h)), over the hypotheses that name e."""
+    found = kg.find([name for name, _ in hypotheses], "exact", _NAMESAKES)
+    summed: dict[str, Option] = {}
+    for (name, score), matches in zip(hypotheses, found, strict=True):
+        for match in filter(_by_label, matches):
+            option = summed.setdefault(match.iri, Option(match, "decoder", name, -np.inf))
+            option.score = float(np.logaddexp(option.score, score))
+    return sorted(summed.values(), key=lambda option: (-option.score, -option.match.prior))
+
+
+def _by_label(match: Match) -> bool:
+    return match.kind == NameKind.LABEL

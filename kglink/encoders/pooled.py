@@ -1,0 +1,30 @@
+"""One unit vector for a whole text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kglink.encoders.encoder import load_encoder
+from kglink.encoders.memo import identity, remembered
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Rows of length 1. A row of zeros stays one."""
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """The mean of a text's first `tokens` states: 1 for [CLS], None for all."""
+
+    model: str
+    device: str
+    tokens: int | None = None
+
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        return remembered(f"{identity(self.model)} {self.device} {self.tokens}", texts, self._pool)
+
+    def _pool(self, texts: list[str]) -> np.ndarray:
+        encodings = load_encoder(self.model, self.device).encode(texts)
+        return unit(np.array([encoding.states[: self.tokens].mean(0) for encoding in encodings]))

@@ -1,0 +1,97 @@
+"""fastText's aligned vectors: a `.vec` file a language, converted once and then memory-mapped."""
+
+import glob
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+from tqdm import tqdm
+from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
+
+from kg_loaders.errors import KglinkError
+from kg_loaders.home import cache_folder
+from kglink.encoders.memo import identity
+from kglink.encoders.pooled import unit
+
+
+class VecFiles:
+    """`pattern` is like `wiki.{lang}.align.vec`. Without `{lang}`, one file serves them all."""
+
+    def __init__(self, pattern: str) -> None:
+        before, marker, after = pattern.partition("{lang}")
+        found = glob.glob(glob.escape(before) + "*" * bool(marker) + glob.escape(after))  # noqa: PTH207
+        if not found:
+            raise KglinkError(f"No file is named like {pattern}. Check the word vectors' path.")
+        self._tables = {
+            path[len(before) : len(path) - len(after)]: _table(Path(path), identity(path))
+            for path in sorted(found)
+        }
+        if len({table.width for table in self._tables.values()}) > 1:
+            raise KglinkError(f"The vectors in {pattern} differ in width. Use aligned ones.")
+
+    def __call__(self, words: Sequence[str], lang: str | None) -> np.ndarray:
+        """A word that its language lacks, or of unknown language, comes from the first that has it."""
+        order = sorted(self._tables, key=lambda tag: (tag != (lang or "")[:2], tag != "en"))
+        vectors = np.zeros((len(words), self._tables[order[0]].width), np.float32)
+        for tag in reversed(order):
+            self._tables[tag].fill(vectors, [word.lower() for word in words])
+            self._tables[tag].fill(vectors, words)
+        return vectors
+
+
+class _Table:
+    def __init__(self, folder: Path) -> None:
+        self._hashes, self._rows = np.load(folder / "index.npy", mmap_mode="r")
+        self._vectors = np.load(folder / "vectors.npy", mmap_mode="r")
+        self.width = self._vectors.shape[1]
+
+    def fill(self, vectors: np.ndarray, words: Sequence[str]) -> None:
+        hashes = np.array([_hash(word) for word in words], np.uint64)
+        places = self._hashes.searchsorted(hashes).clip(max=len(self._hashes) - 1)
+        found = self._hashes[places] == hashes
+        vectors[found] = self._vectors[self._rows[places[found]]]
+
+
+@cache
+def _table(path: Path, version: str) -> _Table:
+    folder = cache_folder() / "vectors" / xxh3_128_hexdigest(ascii(version).encode())
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / "index.npy").exists():
+        with FileLock(folder / "lock"):
+            if not (folder / "index.npy").exists():
+                _convert(path, folder)
+    return _Table(folder)
+
+
+def _convert(path: Path, folder: Path) -> None:
+    lines, hashes = _lines(path), []
+    try:
+        count, width = map(int, next(lines, "").split())
+        shape = count, width
+        vectors = np.lib.format.open_memmap(folder / "vectors.npy", "w+", np.float16, shape)
+        for row, line in enumerate(tqdm(lines, f"Converting {path.name}", count, disable=None)):
+            word, *numbers = line.rsplit(" ", width)
+            vectors[row] = unit(np.array(numbers, np.float32).reshape(width))
+            hashes.append(_hash(word))
+        if not 0 < len(hashes) == count:
+            raise ValueError(f"it promises {count} words")
+    except (ValueError, IndexError) as error:
+        raise KglinkError(
+            f"{path} is not a whole .vec file (after {len(hashes)} words: {error}). It needs a "
+            "line with the count and the width, then a line for each word. Download it again."
+        ) from error
+    vectors.flush()
+    unique, rows = np.unique(np.array(hashes, np.uint64), return_index=True)
+    np.save(folder / "draft.npy", np.stack([unique, rows.astype(np.uint64)]))
+    (folder / "draft.npy").replace(folder / "index.npy")
+
+
+def _lines(path: Path) -> Iterator[str]:
+    with path.open(encoding="utf-8-sig") as file:
+        yield from filter(None, (line.rstrip(" \n") for line in file))
+
+
+def _hash(word: str) -> int:
+    return xxh3_64_intdigest(word.encode(errors="replace"))

@@ -1,0 +1,34 @@
+"""The models and sizes of an xLNN-EL ranker."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from kglink.encoders.encoder import DEFAULT_ENCODER
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A model is a Hugging Face name or a path. `./` begins a path in the ranker's own folder."""
+
+    encoder: str = DEFAULT_ENCODER
+    word_vectors: str = ""  # a .vec or .bin file; if none, the encoder's
+    mbert: str = "google-bert/bert-base-multilingual-cased"
+    generators: tuple[str, ...] = ()
+    decoder: str = ""  # if none, candidates come from names and pivots alone
+    decoder_entities: int = 200_000
+    beams: int = 5
+    candidates: int = 250
+    survivors: int = 8
+    description_words: int = 30
+
+    def within(self, folder: Path) -> Self:
+        def located(model: str) -> str:
+            return str(folder / model) if model.startswith("./") else model
+
+        return replace(
+            self,
+            word_vectors=located(self.word_vectors),
+            generators=tuple(map(located, self.generators)),
+            decoder=located(self.decoder),
+        )

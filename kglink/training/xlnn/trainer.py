@@ -1,0 +1,131 @@
+"""Trains an xLNN-EL ranker: its models, the sieve, the rule, and last the calibration."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from random import Random
+
+from kg_loaders.errors import KglinkError
+from kglink import decision
+from kglink.document import Document
+from kglink.evaluation.metrics import end_to_end
+from kglink.linker import run
+from kglink.rankers.folder import Saved
+from kglink.rankers.logic.rule import Rule
+from kglink.rankers.parts import Ranker
+from kglink.rankers.xlnn.catalogue import chosen
+from kglink.rankers.xlnn.ranker import Parts
+from kglink.rankers.xlnn.settings import Settings
+from kglink.training.checkpoint import Step
+from kglink.training.job import Job
+from kglink.training.matcher.cases import in_windows
+from kglink.training.xlnn import fitting
+from kglink.training.xlnn.cases import Case, find_cases, sieved, table
+from kglink.training.xlnn.options import PRESETS as PRESETS
+from kglink.training.xlnn.options import Options
+
+_SIEVE_TEXTS, _DEV_TEXTS = 1500, 300  # plenty for a few dozen parameters, and for one
+_THRESHOLDS = sorted((n / 20 for n in range(2, 11)), key=lambda t: abs(t - 0.25))
+
+
+def train(job: Job[Options]) -> Saved:
+    options = job.options
+    rule, sieve = options.rule(), options.sieve_rule()
+    known = Parts(replace(options.settings, decoder="", word_vectors=""), job.device).features
+    chosen(known, [*rule.features, *sieve.features])  # a misspelt name fails before the long work
+    if any(name.startswith("generative_") for name in sieve.features):
+        raise KglinkError("The sieve cannot read a generative feature. Move it to the rule.")
+
+    settings = prepare_models(job)
+    parts = Parts(settings.within(job.folder), job.device)
+    sieve, cases = survivors(job, parts, sieve)
+    for number in range(1, len(options.generators) + 1):
+        if f"generative_{number}" in rule.features:
+            from kglink.training.xlnn.generators import cross_fit
+
+            cross_fit(job, cases, number)
+    measured = table(cases, parts, rule.features)
+    model = fitting.calibrate(fit(rule, measured, options), measured)
+    learnt = {
+        "parts": asdict(settings),
+        "sieve": sieve.to_json(),
+        "rule": model.rule.to_json(),
+        "slope": model.slope,
+        "intercept": model.intercept,
+    }
+    threshold = best_threshold(job, parts.ranker(sieve, model, threshold=0))
+    return Saved("xlnn", learnt | {"threshold": threshold}, training={"mentions": len(cases)})
+
+
+def prepare_models(job: Job[Options]) -> Settings:
+    """Trains what learns from the graph alone, and says where each model will lie."""
+    options = job.options
+    vectors, decoder = options.word_vectors, _absolute(options.decoder)
+    if vectors == "graph":
+        from kglink.encoders.subwords import train_subwords
+
+        vectors = "./words.bin"
+        if not (job.folder / vectors).exists():
+            train_subwords(job.kg, job.folder / vectors, seed=job.seed)
+    elif vectors.endswith((".vec", ".bin")):
+        vectors = str(Path(vectors).expanduser().resolve())
+    if decoder and options.decoder_pairs:
+        from kglink.training.xlnn.tuning import fine_tune, naming_pairs
+
+        pairs = naming_pairs(job.kg, options.decoder_pairs, job.seed)
+        schedule = 1, options.tuning_rate, job.seed, job.device
+        fine_tune(decoder, pairs, job.folder / "decoder", *schedule)
+        decoder = "./decoder"
+    return replace(
+        options.settings,
+        encoder=_absolute(options.encoder),
+        mbert=_absolute(options.mbert),
+        word_vectors=vectors,
+        decoder=decoder,
+        generators=tuple(f"./generative_{n + 1}" for n in range(len(options.generators))),
+    )
+
+
+def survivors(job: Job[Options], parts: Parts, sieve: Rule) -> tuple[Rule, list[Case]]:
+    """Learns the sieve from some of the texts, and passes them all through it."""
+    examples = list(in_windows(job.train))
+    Random(job.seed).shuffle(examples)
+    steps = job.progress(find_cases(examples[:_SIEVE_TEXTS], parts, job.kg), "Finding candidates")
+    cases = [case for step in steps for case in step]
+    if not any(o.match.iri == case.iri for case in cases for o in case.contest.options):
+        raise KglinkError(
+            "There is nothing to learn from: no gold span has its entity among its candidates. "
+            "Give links with spans, or texts that name their entities."
+        )
+
+    def learn() -> Step:
+        measured = table(cases, parts, sieve.features)
+        return Step({}, fit(sieve, measured, replace(job.options, loss="likelihood")).to_json())
+
+    sieve = Rule.from_json(job.checkpoint.once("sieve", learn).state)
+    cases = sieved(cases, parts, sieve)
+    for step in job.progress(find_cases(examples[_SIEVE_TEXTS:], parts, job.kg), "Sieving"):
+        cases += sieved(step, parts, sieve)
+    return sieve, cases
+
+
+def fit(rule: Rule, measured: fitting.Table, options: Options) -> Rule:
+    loss = fitting.margin(options.margin) if options.loss == "margin" else fitting.likelihood
+    return fitting.fit(rule, measured, loss, options.epochs, options.learning_rate)
+
+
+def best_threshold(job: Job[Options], ranker: Ranker) -> float:
+    """The one with the best F1 on raw dev texts; among equals, the nearest to the usual."""
+    complete = [example for example in in_windows(job.dev) if example.complete]
+    examples = Random(job.seed).sample(complete, min(len(complete), _DEV_TEXTS))
+    documents = [Document(example.text, example.lang) for example in examples]
+    run(ranker, documents, job.kg)
+
+    def f1(threshold: float) -> float:
+        results = decision.results(documents, job.kg, threshold, threshold, 1)
+        return end_to_end(list(zip(examples, results, strict=True))).get("f1", 0)
+
+    return max(_THRESHOLDS, key=f1)
+
+
+def _absolute(model: str) -> str:
+    return str(Path(model).resolve()) if model and Path(model).exists() else model
