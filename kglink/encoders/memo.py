@@ -49,7 +49,7 @@ def remembered(
 
 
 def identity(model: str) -> str:
-    """A hub model's name, or a path with the size and age of its files, which retraining changes."""
+    """A hub model's name, or a path with the size and age of its files, which training changes."""
     path = Path(model)
     files = sorted(path.iterdir()) if path.is_dir() else [path] * path.exists()
     stamps = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]

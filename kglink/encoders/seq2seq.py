@@ -48,7 +48,7 @@ class Seq2Seq:
         self._codes = {code.partition("_")[0]: token for code, token in codes.items()}
 
     def tokens(self, text: str, lang: str | None = None) -> list[int]:
-        """With the end token and, for mBART, the language's. A language that it lacks is English."""
+        """With the end token and, for mBART, the language's. One that it lacks is English."""
         ids = self._pieces.encode(text, add_special_tokens=False).ids
         ids.append(self.tokenizer.eos_token_id)
         if not self._codes:

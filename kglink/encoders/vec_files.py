@@ -32,7 +32,7 @@ class VecFiles:
             raise KglinkError(f"The vectors in {pattern} differ in width. Use aligned ones.")
 
     def __call__(self, words: Sequence[str], lang: str | None) -> np.ndarray:
-        """A word that its language lacks, or of unknown language, comes from the first that has it."""
+        """Looks in the word's own language, then in English, then in the others."""
         order = sorted(self._tables, key=lambda tag: (tag != (lang or "")[:2], tag != "en"))
         vectors = np.zeros((len(words), self._tables[order[0]].width), np.float32)
         for tag in reversed(order):

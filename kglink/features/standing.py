@@ -27,5 +27,5 @@ def commonness(contest: Contest) -> Scores:
 
 
 def main_name(contest: Contest) -> Scores:
-    """1 for a label, less for one without its qualifier or for an alias, and 0 for a part of one."""
+    """1 for a label, less without its qualifier or for an alias, and 0 for a part of one."""
     return [_DIRECTNESS[option.match.kind] for option in contest.options]

@@ -44,7 +44,7 @@ def word_partial_ratio(mention: np.ndarray, description: np.ndarray) -> float:
 
 
 def type_named(vectors: WordVectors, contest: Contest) -> Scores:
-    """How nearly a word of the text names a class of the candidate, as "Film" does in any language."""
+    """How nearly a word of the text names a class of the candidate: "Fluss" names River."""
     types = [entity.types[:_TYPES] for entity in contest.entities]
     if not any(types) or not (text := WORD.findall(contest.text)):
         return np.zeros(len(types))

@@ -11,7 +11,7 @@ SETS = ("base", "ctx", "mbert", "generative")
 
 
 def paper_rule(sets: Collection[str], generators: int = 2, without: str = "") -> Rule:
-    """Each set is a branch, AND(prominence, OR(similarities)), of one OR. `without` is a feature."""
+    """Each set is a branch, AND(prominence, OR(similarities)), of one OR, `without` a feature."""
     if unknown := sorted(set(sets) - set(SETS)):
         raise KglinkError(f"{unknown[0]!r} is not a feature set. Choose from {', '.join(SETS)}.")
     if "generative" in sets and not generators:

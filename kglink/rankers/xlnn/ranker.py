@@ -1,4 +1,4 @@
-"""The xLNN-EL ranker: a cheap rule sieves the candidates, and the full rule scores the survivors."""
+"""The xLNN-EL ranker: a cheap rule sieves the candidates, and the full one scores the rest."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
