@@ -4,14 +4,13 @@ import os
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import loky
 
 from kg_loaders.errors import KglinkError
-from kg_loaders.facts import Extract, Fact, Role
+from kg_loaders.facts import Fact, Role
 from kg_loaders.prefixes import expand
 from kg_loaders.profiles import get_profile
 from kg_loaders.readers.options import ReadOptions
@@ -56,6 +55,7 @@ def load(
         if not shards.files("facts"):
             raise _no_entity([], wanted)
         with builder(shards, folder.spill, workers, progress) as built:
+            built.name_articles(options)
             built.resolve(excluded, wanted)
             if not built.count_entities():
                 raise _no_entity(built.literal_predicates(), wanted)
@@ -94,8 +94,7 @@ def add(
         options = _options(profile, lang, predicates, graphs, columns, base, format)
         shards = Shards(folder.shards, workers)
         event = _event("add", sources=read_sources(shards, listed, popularity, options, progress))
-        excluded = get_profile(options.profile).excluded_classes
-        _revise(folder, snapshot, shards, excluded, event, progress)
+        _revise(folder, snapshot, shards, event, progress)
     return store
 
 
@@ -107,14 +106,15 @@ def remove(kg: Location, *iris: str | Iterable[str], progress: bool = True) -> S
         snapshot = store.snapshot()
         unknown = [iri for iri in given if not snapshot.place(iri)]
         if unknown or not given:
+            listed = ", ".join(unknown[:5]) or "such entity"
             raise KglinkError(
-                f"Nothing was removed: {store.path} has no {', '.join(unknown[:5]) or 'such entity'}. "
+                f"Nothing was removed: {store.path} has no {listed}. "
                 "Give full IRIs, as `kglink link` prints them."
             )
         facts: list[Fact] = [(snapshot.resolve(iri), Role.EXCLUDED, "", "", "") for iri in given]
         shards = Shards(folder.shards, _workers(None))
-        shards.extract([Job("", partial(Extract, facts), facts)])
-        _revise(folder, snapshot, shards, (), _event("remove", entities=len(set(facts))), progress)
+        shards.extract([Job.of(facts)])
+        _revise(folder, snapshot, shards, _event("remove", entities=len(set(facts))), progress)
     return store
 
 
@@ -122,17 +122,16 @@ def _revise(
     folder: StoreFolder,
     snapshot: Snapshot,
     shards: Shards,
-    excluded: Collection[str],
     event: dict[str, Any],
     progress: bool,
 ) -> None:
-    revision = Revision(snapshot.layers, shards, excluded)
+    revision = Revision(snapshot.layers, shards)
     if not shards.files("facts"):
         raise _no_entity([], ())
     if is_fruitful := revision.concerns_an_entity():
         shards.extract(revision.jobs())  # after the new facts, which therefore take precedence
     with builder(shards, folder.spill, shards.workers, progress) as built:
-        built.resolve(excluded, ())
+        built.resolve()
         if not is_fruitful:
             raise _no_entity(built.literal_predicates(), ())
         path = folder.new_layer()

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from kg_loaders.facts import Role
 from kg_loaders.store.columns import LazySequence, Strings, numbers
 from kg_loaders.store.edges import Edges, position
-from kg_loaders.store.manifest import LayerRecord, damaged
+from kg_loaders.store.manifest import LayerRecord
 from kg_loaders.store.name_index import NameIndex
 from kg_loaders.store.schema import Field, State, digest, value_digest
 from kg_loaders.store.text_index import TextIndex
@@ -28,23 +28,19 @@ class Layer:
         self.states = numbers(folder / "states.u8")
         self.targets = numbers(folder / "targets.u32")  # of redirects
         self.sitelinks = numbers(folder / "sitelinks.f64")
+        self.degrees = numbers(folder / "degrees.f64")
         self.popularities = numbers(folder / "popularities.f64")
         self.entities = numbers(folder / "entities.u32")
+        self.prominent = numbers(folder / "prominent.u32")  # the entities again, by prior
         self.labels = Strings(folder / "labels")  # language, text, language, text...
         self.records = Strings(folder / "records")  # field, text, field, text...
         self.outgoing, self.incoming = Edges(folder, "outgoing"), Edges(folder, "incoming")
         self.names = NameIndex(folder, self._hidden)
+        self.text = TextIndex(folder)
         self._value_hashes = numbers(folder / "value-hashes.u64")
         self._value_nodes = numbers(folder / "value-nodes.u32")
         self._fields = Strings(folder / "fields")
         self.field = cache(partial(_field, self._fields))
-
-    @cached_property
-    def text(self) -> TextIndex:
-        try:
-            return TextIndex(self.folder / "text")
-        except (ValueError, OSError) as error:
-            raise damaged(self.folder / "text", f"cannot be opened ({error})") from error
 
     def fields(self) -> list[Field]:
         return [*map(self.field, range(len(self._fields)))]
@@ -75,6 +71,10 @@ class Layer:
             len(nodes) - len(gaps),
             lambda index: self.iris[nodes[index + bisect_right(shown_before, index)]],
         )
+
+    def label_by_language(self, node: int) -> dict[str, str]:
+        items = self.labels.items(node)
+        return dict(zip(items[-2::-2], items[::-2], strict=True))  # the first in a language wins
 
     def texts(self, node: int) -> Iterator[tuple[Field, str]]:
         """A node's facts other than labels and edges, in the order of the sources."""

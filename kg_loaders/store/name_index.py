@@ -34,7 +34,7 @@ class NameIndex:
         found = (self.keys.take(slots, mode="clip") == hashes).nonzero()[0]
         return list(zip(found.tolist(), slots[found].tolist(), strict=True))
 
-    def matches(self, slot: int, limit: int) -> list[Match]:
+    def matches(self, slot: int, limit: int, worst: int = NameKind.PART) -> list[Match]:
         """This is the linker's hottest loop, so it reads the columns without helpers."""
         iris, iri_at = self._iris.data, self._iris.offsets
         names, name_at = self._names.data, self._names.offsets
@@ -46,7 +46,7 @@ class NameIndex:
             if len(found) >= limit:
                 break
             node = nodes[posting]
-            if node not in hidden:
+            if kinds[posting] <= worst and node not in hidden:
                 fields = (
                     iris[iri_at[node] : iri_at[node + 1]].decode(),
                     names[name_at[posting] : name_at[posting + 1]].decode(),

@@ -1,7 +1,9 @@
 """Finds entities by name across a store's layers."""
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import zip_longest
+import math
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 
@@ -10,9 +12,9 @@ from kg_loaders.names import key, words
 from kg_loaders.store.layer import Layer
 from kg_loaders.store.schema import KIND_WEIGHTS, digest
 
-LONG_NAME = 9  # characters of a key, from which two edits are forgiven
-_LONGEST_FUZZY = 200
 _CACHED_MATCHES = 100_000
+_MOST_WORDS = 32
+_NAMES_AN_ENTITY = 3  # an entity may be found by several names, so more names are asked for
 
 
 class NameSearch:
@@ -44,50 +46,45 @@ class NameSearch:
         return found
 
     def fuzzy(self, name: str, limit: int) -> Sequence[Match]:
-        """Exact matches, then those at one edit; two are tried only if there is none of either."""
         wanted = key(name)
-        if not 0 < len(wanted) <= _LONGEST_FUZZY:
-            return ()
-        exact = self._by_keys([wanted], limit)[0]
-        whole = [match for match in exact if match.kind != NameKind.PART]
-        near = self._near(wanted, 1, limit)
-        if not whole and not near and len(wanted) >= LONG_NAME:
-            near = self._near(wanted, 2, limit)
-        return _distinct([*exact, *near], limit)
-
-    def _near(self, wanted: str, distance: int, limit: int) -> list[Match]:
-        found = self._in_slots(lambda layer, n: layer.text.near(wanted, distance, n), limit)
-        return sorted((match for matches in found for match in matches), key=_unlikeliness)
+        hits = [
+            (distance, layer, slot)
+            for layer in self._layers
+            for distance, slot in layer.text.near(wanted, _NAMES_AN_ENTITY * limit)
+        ]
+        return _best(hits, limit)
 
     def by_words(self, name: str, limit: int) -> Sequence[Match]:
-        wanted = words(name)
-        found = self._in_slots(lambda layer, n: layer.text.sharing(wanted, n), limit)
-        if len(found) == 1:
-            return _distinct(found[0], limit)
-        # BM25 scores of different layers do not compare, so their best take turns.
-        merged = [match for turn in zip_longest(*found) for match in turn if match]
-        merged.sort(key=lambda match: -len(set(wanted).intersection(words(match.name))))
-        return _distinct(merged, limit)
-
-    def _in_slots(self, slots: Callable[[Layer, int], list[int]], limit: int) -> list[list[Match]]:
-        """For each layer, the entities that bear the chosen names in whole."""
-        return [
-            [
-                match
-                for slot in slots(layer, 2 * limit)  # an entity may be found by several names
-                for match in layer.names.matches(slot, limit)
-                if match.kind != NameKind.PART
-            ]
-            for layer in self._layers
+        wanted = [*dict.fromkeys(words(name))][:_MOST_WORDS]
+        if not wanted:
+            return ()
+        runs = [layer.text.with_words(wanted) for layer in self._layers]
+        names = sum(len(layer.text) for layer in self._layers)
+        counts = {word: sum(len(found[word]) for found in runs) for word in wanted}
+        idf = {word: math.log((names + 1) / (count + 0.5)) for word, count in counts.items()}
+        hits = [
+            (score, layer, slot)
+            for layer, found in zip(self._layers, runs, strict=True)
+            for score, slot in layer.text.best(found, idf, _NAMES_AN_ENTITY * limit)
         ]
+        return _best(hits, limit)
+
+
+def _best(hits: Iterable[tuple[float, Layer, int]], limit: int) -> tuple[Match, ...]:
+    """The entities that bear the slots' names in whole: by least cost, then the likeliest."""
+    first: dict[str, Match] = {}
+    for _, equals in groupby(sorted(hits, key=itemgetter(0)), itemgetter(0)):
+        matches = [
+            match
+            for _, layer, slot in equals
+            for match in layer.names.matches(slot, limit, NameKind.ALIAS)
+        ]
+        for match in sorted(matches, key=_unlikeliness):
+            first.setdefault(match.iri, match)
+        if len(first) >= limit:
+            break
+    return tuple(first.values())[:limit]
 
 
 def _unlikeliness(match: Match) -> float:
     return -match.prior * KIND_WEIGHTS[match.kind]
-
-
-def _distinct(matches: Iterable[Match], limit: int) -> tuple[Match, ...]:
-    first: dict[str, Match] = {}
-    for match in matches:
-        first.setdefault(match.iri, match)
-    return tuple(first.values())[:limit]

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
 from kg_loaders.facts import Role
-from kg_loaders.graph import Entity, Relation, Triple, Value
-from kg_loaders.names import in_language
+from kg_loaders.graph import Entity, Match, NameKind, Relation, Triple, Value
+from kg_loaders.names import ANY_LANGUAGE, in_language, language_bit
 from kg_loaders.store.columns import chained, numbers
 from kg_loaders.store.layer import Layer
 from kg_loaders.store.manifest import Manifest, damaged
@@ -97,11 +98,25 @@ class Snapshot:
     def _label(self, iri: str, lang: str | None) -> str | None:
         if not (place := self.place(iri)):
             return None
-        items = place[0].labels.items(place[1])
-        if items:  # backwards, so that the first label in a language wins
-            return in_language(dict(zip(items[-2::-2], items[::-2], strict=True)), lang)
+        if labels := place[0].label_by_language(place[1]):
+            return in_language(labels, lang)
         entity = self.entity(iri)
         return entity.label(lang) if entity and entity.aliases else None
+
+    def prominent(self, count: int) -> list[Match]:
+        found = [
+            self._under_its_label(layer, node)
+            for layer in self.layers
+            for node in islice(filter(layer.describes, layer.prominent), max(0, count))
+        ]
+        return sorted(found, key=lambda match: (-match.prior, match.iri))[:count]
+
+    def _under_its_label(self, layer: Layer, node: int) -> Match:
+        iri, labels = layer.iris[node], layer.label_by_language(node)
+        name = in_language(labels, None) or self.label(iri, None) or iri
+        bits = sum({language_bit(lang) for lang, text in labels.items() if text == name})
+        degree, popularity = layer.degrees[node], layer.popularities[node]
+        return Match(iri, name, NameKind.LABEL, bits or ANY_LANGUAGE, degree, popularity)
 
     def relations(self, iri: str) -> dict[Relation, Sequence[str]]:
         found: dict[Relation, Sequence[str]] = {}

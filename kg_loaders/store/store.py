@@ -61,6 +61,10 @@ class Store:
         return str(self.path)
 
     @property
+    def version(self) -> str:
+        return self.snapshot().manifest.layers[-1].folder
+
+    @property
     def top_prior(self) -> float:
         return max(layer.top_prior for layer in self.snapshot().manifest.layers)
 
@@ -73,6 +77,9 @@ class Store:
         if how not in ("fuzzy", "words"):
             raise KglinkError(f"There is no search {how!r}. Use 'exact', 'fuzzy' or 'words'.")
         return [(search.fuzzy if how == "fuzzy" else search.by_words)(n, limit) for n in names]
+
+    def prominent(self, count: int) -> list[Match]:
+        return self.snapshot().prominent(count)
 
     def entities(self, iris: Sequence[str]) -> list[Entity | None]:
         return [*map(self.snapshot().entity, iris)]

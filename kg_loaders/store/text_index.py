@@ -1,85 +1,92 @@
-"""A layer's fuzzy and word search. It finds names, as slots of the exact index."""
+"""A layer's fuzzy and word search, over its distinct names.
 
-import math
-import os
-import tempfile
-from collections.abc import Iterable
+Names are numbered from the most prominent. Each index is one sorted array whose items hold a
+32-bit hash and then a name's number, so the first items of a hash are its likeliest names.
+"""
+
+from collections.abc import Mapping
 from pathlib import Path
 
-import tantivy
-from tantivy import Occur, Query
+import numpy as np
+from rapidfuzz import process
+from rapidfuzz.distance import Levenshtein
 
-_SLOT_BITS = 32
-_SLOT_MASK = (1 << _SLOT_BITS) - 1
-# tantivy multiplies a score by the logarithm of a weight; on this base, that only breaks ties.
-_BASE_WEIGHT = 1 << 16
-_COMMON = 5_000  # names; a word in more of them adds to scores but is too dear to search by
+from kg_loaders.store import signatures
+from kg_loaders.store.columns import Strings, numbers
+from kg_loaders.store.schema import digest
 
-
-def _schema() -> tantivy.Schema:
-    builder = tantivy.SchemaBuilder()
-    builder.add_text_field("key", tokenizer_name="raw", index_option="basic")
-    builder.add_text_field("words", tokenizer_name="whitespace", index_option="freq")
-    builder.add_unsigned_field("weight", fast=True)
-    builder.add_unsigned_field("rank", fast=True)  # the weight, then the slot
-    return builder.build()
+# Only so many names are tried for one hash, which keeps searches quick in graphs of any size.
+_NAMES_A_SIGNATURE = 200
+_NAMES_A_WORD = 1_000
+_NUMBER = np.uint64(0xFFFFFFFF)
+_K1, _B, _USUAL_WORDS = 1.2, 0.75, 2.5  # of BM25
 
 
-def write(folder: Path, names: Iterable[tuple[int, str, float]], threads: int) -> None:
-    """Indexes each slot's words, which are joined by spaces, with its best entity's prior."""
-    folder.mkdir()
-    writer = tantivy.Index(_schema(), str(folder)).writer(100_000_000 * threads, threads)
-    try:
-        for slot, words, prior in names:
-            weight = _BASE_WEIGHT + int(20 * math.log2(prior))
-            document = tantivy.Document()
-            document.add_text("key", words.replace(" ", ""))
-            document.add_text("words", words)
-            document.add_unsigned("weight", weight)
-            document.add_unsigned("rank", weight << _SLOT_BITS | slot)
-            writer.add_document(document)
-        writer.commit()
-        writer.wait_merging_threads()
-    except ValueError as error:  # tantivy's word for a failed write
-        raise OSError(str(error)) from error
-    for lock in folder.glob("*.lock"):
-        lock.unlink()
+def word_hash(word: str) -> int:
+    return digest(word) >> 32
+
+
+def _runs(index: np.ndarray, hashes: np.ndarray) -> list[np.ndarray]:
+    starts = index.searchsorted(hashes << 32).tolist()
+    ends = index.searchsorted(hashes << 32 | _NUMBER).tolist()
+    return [index[start:end] for start, end in zip(starts, ends, strict=True)]
+
+
+def _first_numbers(runs: list[np.ndarray], limit: int) -> np.ndarray:
+    found = np.sort(np.concatenate([run[:limit] for run in runs]) & _NUMBER)
+    return found[np.concatenate(([True], found[1:] != found[:-1]))[: len(found)]]
 
 
 class TextIndex:
+    """Finds names as slots of the exact index."""
+
     def __init__(self, folder: Path) -> None:
-        if os.access(folder, os.W_OK):
-            self._open(folder)
-            return
-        with tempfile.TemporaryDirectory() as writable:  # tantivy takes a lock even to read
-            for file in folder.iterdir():
-                if file.suffix != ".lock":
-                    Path(writable, file.name).symlink_to(file)
-            self._open(Path(writable))
+        self._spellings = Strings(folder / "spellings")  # words, joined by spaces
+        self._slots = numbers(folder / "spelling-slots.u32")
+        self._lengths = np.asarray(numbers(folder / "spelling-lengths.u8"))  # in words
+        self._signatures = np.asarray(numbers(folder / "signatures.u64"))
+        self._words = np.asarray(numbers(folder / "words.u64"))
 
-    def _open(self, folder: Path) -> None:
-        index = tantivy.Index.open(str(folder))
-        self._schema, self._searcher = index.schema, index.searcher()
+    def __len__(self) -> int:
+        return len(self._slots)
 
-    def near(self, key: str, distance: int, limit: int) -> list[int]:
-        """The most prominent slots whose key is within `distance` edits."""
-        query = Query.fuzzy_term_query(self._schema, "key", key, distance, False)
-        hits = self._searcher.search(query, limit, count=False, order_by_field="rank").hits
-        return [int(rank) & _SLOT_MASK for rank, _ in hits]
+    def near(self, key: str, limit: int) -> list[tuple[int, int]]:
+        """The distances and slots of the nearest keys, and among equals the most prominent."""
+        if not 0 < len(key) <= signatures.LONGEST_KEY:
+            return []
+        runs = _runs(self._signatures, signatures.of_query(key))
+        tried = _first_numbers(runs, _NAMES_A_SIGNATURE).tolist()
+        data, offsets = self._spellings.data, self._spellings.offsets
+        spellings = b"\n".join([data[offsets[name] : offsets[name + 1]] for name in tried])
+        keys = spellings.replace(b" ", b"").decode().split("\n") if tried else []
+        hits = process.extract(key, keys, scorer=Levenshtein.distance, score_cutoff=2, limit=None)
+        return [
+            (int(distance), self._slots[tried[index]])
+            for other, distance, index in hits
+            if distance <= signatures.forgiven(len(key), len(other))
+        ][:limit]
 
-    def sharing(self, words: list[str], limit: int) -> list[int]:
-        """The slots with the best BM25 scores."""
-        rare, common = [], []
-        for word in dict.fromkeys(words):
-            term = (Occur.Should, Query.term_query(self._schema, "words", word, "freq"))
-            frequency = self._searcher.doc_freq("words", word)
-            if frequency:
-                (rare if frequency <= _COMMON else common).append(term)
-        if rare:
-            query = Query.boolean_query([(Occur.Must, Query.boolean_query(rare)), *common])
-            hits = self._searcher.search(query, limit, count=False, weight_by_field="weight").hits
-        else:  # without weights, tantivy can skip most of the names
-            hits = self._searcher.search(Query.boolean_query(common), limit, count=False).hits
-        ranks = self._searcher.fast_field_values("rank", [address for _, address in hits])
-        scored = zip((score for score, _ in hits), ranks, strict=True)
-        return [int(rank or 0) & _SLOT_MASK for _, rank in sorted(scored, reverse=True)]
+    def with_words(self, words: list[str]) -> dict[str, np.ndarray]:
+        """Each word's items: one for each name that has it."""
+        hashes = np.array([word_hash(word) for word in words], np.uint64)
+        return dict(zip(words, _runs(self._words, hashes), strict=True))
+
+    def best(
+        self, runs: Mapping[str, np.ndarray], idf: Mapping[str, float], limit: int
+    ) -> list[tuple[float, int]]:
+        """The negated BM25 scores and the slots of the best names."""
+        tried = _first_numbers([*runs.values()], _NAMES_A_WORD)
+        scores = np.zeros(len(tried))
+        for word, run in runs.items():
+            if len(run) > _NAMES_A_WORD:
+                items = run[0] & ~_NUMBER | tried
+                scores[run.take(run.searchsorted(items), mode="clip") == items] -= idf[word]
+            else:
+                scores[tried.searchsorted(run & _NUMBER)] -= idf[word]
+        scores /= 1 + _K1 * (1 - _B + _B / _USUAL_WORDS * self._lengths[tried])
+        top = scores.argsort(kind="stable")[:limit]
+        return [
+            (score, self._slots[name])
+            for score, name in zip(scores[top].tolist(), tried[top].tolist(), strict=True)
+            if not runs.keys().isdisjoint(self._spellings[name].split())  # else hashes collided
+        ]

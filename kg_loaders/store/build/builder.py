@@ -1,6 +1,5 @@
 """Builds a layer from shards, within a fixed amount of memory."""
 
-import glob
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,11 +8,15 @@ import duckdb
 from tqdm import tqdm
 
 from kg_loaders.facts import Role
-from kg_loaders.store import text_index
-from kg_loaders.store.build import tables
-from kg_loaders.store.build.extraction import Shards
+from kg_loaders.profiles.titles import title
+from kg_loaders.readers.narrowing import narrow
+from kg_loaders.readers.options import ReadOptions
+from kg_loaders.store.build.extraction import Job, Shards
+from kg_loaders.store.build.name_tables import write_names
 from kg_loaders.store.build.resolution import among, resolve, scalar
 from kg_loaders.store.build.shards import TABLES
+from kg_loaders.store.build.tables import write_edges, write_nodes, write_records
+from kg_loaders.store.build.writers import batches, parquet
 from kg_loaders.store.schema import NAMING, POPULARITY, State
 
 _MEGABYTES_A_THREAD = 200
@@ -23,10 +26,16 @@ _MOST_THREADS = 16
 class Builder:
     """Holds the resolved graph, which can be questioned before it is written."""
 
-    def __init__(self, db: duckdb.DuckDBPyConnection, threads: int, bar: tqdm) -> None:
-        self._db, self._threads, self._bar = db, threads, bar
+    def __init__(self, db: duckdb.DuckDBPyConnection, shards: Shards, bar: tqdm) -> None:
+        self._db, self._shards, self._bar = db, shards, bar
+        self._read_shards()
 
-    def resolve(self, excluded: Collection[str], classes: Collection[str]) -> None:
+    def name_articles(self, options: ReadOptions) -> None:
+        """Calls an article that has a type or a text, but no name, what its IRI spells."""
+        self._shards.extract(self._title_jobs(options))
+        self._read_shards()
+
+    def resolve(self, excluded: Collection[str] = (), classes: Collection[str] = ()) -> None:
         # A redirect's names become aliases, so each name's field points at its alias field.
         self._db.execute(f"""
             CREATE TABLE fields AS
@@ -57,13 +66,25 @@ class Builder:
         return [predicate for (predicate,) in rows.fetchall()]
 
     def write(self, folder: Path) -> None:
-        for step in (tables.write_nodes, tables.write_records, tables.write_edges):
+        for step in (write_nodes, write_records, write_edges, write_names):
             step(self._db, folder)
             self._bar.update()
-        self._db.execute("DROP TABLE edges")
-        names = tables.write_names(self._db, folder)
-        text_index.write(folder / "text", names, max(1, self._threads // 4))
-        self._bar.update()
+
+    def _read_shards(self) -> None:
+        for table in TABLES:
+            parquet(self._db, self._shards.files(table)).create_view(f"shard_{table}")
+
+    def _title_jobs(self, options: ReadOptions) -> Iterator[Job]:
+        self._db.execute(f"""
+            CREATE TABLE unnamed AS SELECT s AS hash FROM shard_facts
+            WHERE role IN {among((Role.TYPE, Role.DESCRIPTION, Role.ABSTRACT))}
+            EXCEPT SELECT s FROM shard_facts WHERE role IN {among(NAMING)}""")
+        query = "SELECT DISTINCT iri FROM shard_iris SEMI JOIN unnamed USING (hash) ORDER BY iri"
+        for batch in batches(self._db.sql(query)):
+            iris = [iri for iri in batch["iri"].to_pylist() if "__" not in iri]  # infobox parts
+            facts = [(iri, Role.LABEL, "", *name) for iri in iris if (name := title(iri))]
+            if facts := narrow(facts, options):
+                yield Job.of(facts)
 
 
 @contextmanager
@@ -83,9 +104,6 @@ def builder(shards: Shards, spill: Path, workers: int, progress: bool) -> Iterat
             tqdm(desc="Indexing", total=5, unit="step", disable=not progress) as bar,
         ):
             db.execute("SET enable_progress_bar = false")
-            for table in TABLES:
-                files = [glob.escape(file) for file in shards.files(table)]
-                db.read_parquet(files, hive_partitioning=False).create_view(f"shard_{table}")
-            yield Builder(db, threads, bar)
+            yield Builder(db, shards, bar)
     except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
         raise OSError(str(error)) from error

@@ -7,8 +7,10 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import loky
 import orjson
@@ -28,6 +30,10 @@ class Job:
     source: str
     extract: Callable[[], Extract]
     identity: object
+
+    @classmethod
+    def of(cls, facts: list[Any]) -> "Job":
+        return cls("", partial(Extract, facts), facts)
 
 
 @dataclass

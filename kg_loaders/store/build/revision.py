@@ -4,7 +4,7 @@ The nodes that a change touches are hidden in their layers and written whole int
 That layer also takes in the newest layers unless they are much larger, so layers stay few.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import pyarrow.parquet as pq
 
-from kg_loaders.facts import Extract, Role
+from kg_loaders.facts import Role
 from kg_loaders.store.build.export import export
 from kg_loaders.store.build.extraction import Job, Shards
 from kg_loaders.store.layer import Layer
-from kg_loaders.store.schema import INCOMING, LINKING, NAMING, State, digest
+from kg_loaders.store.schema import INCOMING, LINKING, NAMING, State
 
 SMALL_LAYER = 500  # nodes; such a layer is always written again
 GROWTH = 8  # a layer is kept if it is this many times as large as the one after it
@@ -27,9 +27,9 @@ _NONE = np.empty(0, np.uint64)
 class Revision:
     """Arrays here are sorted: of IRIs' hashes, or of one layer's nodes."""
 
-    def __init__(self, layers: Sequence[Layer], change: Shards, excluded: Collection[str]) -> None:
+    def __init__(self, layers: Sequence[Layer], change: Shards) -> None:
         self._layers = layers
-        self._read(change, np.array([digest(iri) for iri in excluded], np.uint64))
+        self._read(change)
         touched = self._touched()
         size, depth = len(touched), len(layers)
         while depth and len(layers[depth - 1].hashes) < max(SMALL_LAYER, GROWTH * size):
@@ -44,16 +44,15 @@ class Revision:
             for layer, nodes in zip(self.kept, self._copied, strict=False)
         ]
 
-    def _read(self, change: Shards, excluded: np.ndarray) -> None:
+    def _read(self, change: Shards) -> None:
         subjects, objects, leaving, targets = [_NONE], [_NONE], [_NONE], [_NONE]
         self._has_names = False
         for file in change.files("facts"):
             table = pq.ParquetFile(file).read(["s", "role", "o"])
             s, role, o = (column.fill_null(0).to_numpy() for column in table.columns)
-            is_unwanted = (role == Role.TYPE) & np.isin(o, excluded)
             subjects.append(np.unique(s))
             objects.append(np.unique(o[np.isin(role, LINKING)]))
-            leaving.append(s[is_unwanted | np.isin(role, (Role.EXCLUDED, Role.REDIRECT))])
+            leaving.append(s[np.isin(role, (Role.EXCLUDED, Role.REDIRECT))])
             targets.append(o[role == Role.REDIRECT])
             self._has_names |= bool(np.isin(role, NAMING).any())
         self._subjects, self._objects, self._leaving, self._targets = (
@@ -96,8 +95,7 @@ class Revision:
                 yield Job("", job, (layer.folder.name, nodes, updated))
         everyone = np.unique(np.concatenate(rewritten))
         for hashes in _chunks(everyone if self.kept else _NONE):
-            facts = self._incoming(hashes)
-            yield Job("", partial(Extract, facts), facts)
+            yield Job.of(self._incoming(hashes))
 
     def _incoming(self, hashes: np.ndarray) -> list[Any]:
         counts: dict[str, int] = {}

@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import orjson
@@ -102,12 +102,6 @@ def _tables(facts: Sequence[Fact], first: int) -> dict[str, list[tuple]]:
             text = text.replace(SEPARATOR, "\ufffd")
             o = value_digest(predicate, text) if role == value else None
             rows.append((place, s, number, field, o, text))
-    name_rows = (
-        (s, kind, languages, digest("".join(parts)), name, " ".join(parts))
-        for (s, text, is_alias), languages in names.items()
-        for kind, name, parts in _forms(text, is_alias)
-        if parts
-    )
     return {
         "iris": [(hashed, iri) for iri, hashed in iris.items()],
         "fields": [
@@ -115,23 +109,33 @@ def _tables(facts: Sequence[Fact], first: int) -> dict[str, list[tuple]]:
             for (_, predicate, tag), (field, number) in fields.items()
         ],
         "facts": rows,
-        "names": [(place, *row) for place, row in enumerate(name_rows, first)],
+        "names": _name_rows(names, first),
     }
 
 
-_LABEL, _SHORT, _ALIAS, _PART = map(int, NameKind)
+def _name_rows(names: dict[tuple[int, str, bool], int], first: int) -> list[tuple]:
+    """Each name, and for a label also its short form and its first and last word."""
+    label, short, alias, part = map(int, NameKind)
+    hashes = _Hashes()
+    rows: list[tuple] = []
 
+    def add(kind: int, name: str, parts: list[str]) -> None:
+        if parts:
+            key = hashes["".join(parts)]
+            rows.append((first + len(rows), s, kind, languages, key, name, " ".join(parts)))
 
-def _forms(name: str, is_alias: bool) -> Iterator[tuple[int, str, list[str]]]:
-    """A name and those derived from it: their kind, their spelling and their words."""
-    parts = words(name)
-    yield _ALIAS if is_alias else _LABEL, name, parts
-    if is_alias:
-        return
-    if (name.endswith((")", "）")) or ", " in name) and (short := without_qualifier(name)) != name:
-        parts = words(short)
-        yield _SHORT, short, parts
-    if 2 <= len(parts) <= 4:
-        for part in (parts[0], parts[-1]):
-            if len(part) > 1:
-                yield _PART, name, [part]
+    for (s, name, is_alias), languages in names.items():
+        parts = words(name)
+        add(alias if is_alias else label, name, parts)
+        if is_alias:
+            continue
+        if (name.endswith((")", "）")) or ", " in name) and (
+            bare := without_qualifier(name)
+        ) != name:
+            parts = words(bare)
+            add(short, bare, parts)
+        if 2 <= len(parts) <= 4:
+            for word in (parts[0], parts[-1]):
+                if len(word) > 1:
+                    rows.append((first + len(rows), s, part, languages, hashes[word], name, None))
+    return rows

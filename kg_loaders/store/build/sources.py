@@ -1,6 +1,7 @@
 """Reads the user's sources into shards, and judges how that went."""
 
 import logging
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
@@ -12,7 +13,9 @@ from tqdm import tqdm
 
 from kg_loaders.errors import KglinkError
 from kg_loaders.facts import Extract
+from kg_loaders.profiles import get_profile
 from kg_loaders.readers import blocks
+from kg_loaders.readers.download import is_url, shown
 from kg_loaders.readers.options import ReadOptions
 from kg_loaders.readers.popularity import popularity
 from kg_loaders.store.build.extraction import Job, Shards
@@ -38,7 +41,7 @@ def read_sources(
 
         def jobs() -> Iterator[Job]:
             if popularity_file:  # first, so that a fault in it shows before hours have passed
-                yield from _popularity_jobs(popularity_file)
+                yield from _popularity_jobs(popularity_file, options.base)
             settings = _settings(options)
             for source in sources:
                 for block in blocks.split(source, options, bar.update):
@@ -66,22 +69,18 @@ def read_sources(
 def _name(source: Any) -> str:
     if not isinstance(source, str | Path):
         return "rdflib.Graph"
-    if "://" in str(source):  # credentials and tokens stay out of the manifest
-        scheme, _, address = str(source).partition("?")[0].partition("://")
-        host, slash, path = address.partition("/")
-        return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}"
-    return str(Path(source).absolute()).encode(errors="replace").decode()
+    name = shown(str(source)) if is_url(source) else os.path.abspath(source)  # noqa: PTH100
+    return name.encode(errors="replace").decode()
 
 
 def _settings(options: ReadOptions) -> str:
     """All that decides a block's facts, in a form that is the same in each run."""
-    profile = Path(options.profile or "")
     values = [sorted(v) if isinstance(v, frozenset) else v for v in asdict(options).values()]
-    return repr((FORMAT, values, profile.read_bytes() if profile.is_file() else None))
+    return repr((FORMAT, values, get_profile(options.profile)._layers))
 
 
-def _popularity_jobs(file: Location) -> Iterator[Job]:
-    rows = popularity(file if isinstance(file, str) else Path(file))
+def _popularity_jobs(file: Location, base: str | None) -> Iterator[Job]:
+    rows = popularity(os.fspath(file), base)
     while batch := [*islice(rows, _POPULARITY_ROWS)]:
         yield Job(_name(file), partial(_popularity_facts, batch), batch)
 

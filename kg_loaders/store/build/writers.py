@@ -1,13 +1,18 @@
 """Appends batches to the flat files that `columns` reads, in constant memory."""
 
+import glob
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
+from duckdb import DuckDBPyConnection as Database
+from duckdb import DuckDBPyRelation as Rows
 
-from kg_loaders.store.columns import TYPE_CODES
+from kg_loaders.store.columns import TYPE_CODES, numbers
 
 _CHUNK = 1 << 20
 
@@ -70,3 +75,43 @@ class Texts:
         bounds = np.frombuffer(offsets, np.int64)[texts.offset :][: len(texts) + 1]
         self._data.write(memoryview(data)[bounds[0] : bounds[-1]])
         self._offsets.append(groups, bounds)
+
+
+class NodeNumbers:
+    """Turns hashes into node numbers. Both have the same order, so no join is needed."""
+
+    def __init__(self, folder: Path) -> None:
+        self._hashes = np.asarray(numbers(folder / "hashes.u64"))
+        self.count = len(self._hashes)
+
+    def __call__(self, hashes: pa.Array) -> np.ndarray:
+        return self._hashes.searchsorted(hashes.to_numpy())
+
+
+class Sorter:
+    """Collects rows in a file, and gives them back in order."""
+
+    def __init__(self, db: Database, file: Path) -> None:
+        self._db, self._file = db, file
+        self._writer: pq.ParquetWriter | None = None
+
+    def append(self, **columns: Any) -> None:
+        batch = pa.record_batch(columns)
+        self._writer = self._writer or pq.ParquetWriter(
+            self._file, batch.schema, use_dictionary=False, compression="none"
+        )
+        self._writer.write_batch(batch)
+
+    def sorted(self, order: str) -> Iterator[pa.RecordBatch]:
+        if self._writer:
+            self._writer.close()
+            yield from batches(parquet(self._db, [str(self._file)]).order(order))
+            self._file.unlink()
+
+
+def parquet(db: Database, files: list[str]) -> Rows:
+    return db.read_parquet([*map(glob.escape, files)], hive_partitioning=False)
+
+
+def batches(rows: Rows) -> Iterator[pa.RecordBatch]:
+    return (batch for batch in rows.to_arrow_reader(50_000) if batch.num_rows)
