@@ -50,7 +50,8 @@ class Profile:
     def facts(self, statements: Iterable[Statement]) -> list[Fact]:
         """What some triples say. Runs of one subject are the quickest."""
         facts: list[Fact] = []
-        current = text = None
+        current = None
+        text: Fact | None = None
         for written, predicate, value, tag in statements:
             if written != current:
                 current = written

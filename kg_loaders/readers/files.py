@@ -16,6 +16,7 @@ from isal.igzip_lib import IsalError
 from xopen import xopen
 
 from kg_loaders.errors import KglinkError
+from kg_loaders.readers.bzip2 import Bzip2Reader
 
 if sys.version_info >= (3, 14):
     from compression.zstd import ZstdError
@@ -24,6 +25,7 @@ else:
 
 MAX_LINE = 64 << 20
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+_DAMAGE: tuple[Any, ...] = (OSError, zlib.error, lzma.LZMAError, IsalError, ZstdError)
 _UNDECODED = re.compile("[\0\udc80-\udcff]")
 SAVE_AS_UTF8 = "Save it as UTF-8 text (in Excel, as 'CSV UTF-8')."
 
@@ -47,15 +49,20 @@ def too_long(file: str, line: int) -> KglinkError:
 def unpacked(path: Path) -> Iterator[tuple[Any, Callable[[], int]]]:
     """The content of a file, and a function that tells how many stored bytes have been read."""
     try:
-        with path.open("rb") as stored, xopen(stored, "rb", threads=0) as content:
-            yield content, stored.tell if stored.seekable() else lambda: 0
+        with path.open("rb") as stored:
+            if stored.seekable() and stored.peek(3).startswith(b"BZh"):
+                with Bzip2Reader(path) as bzip2:
+                    yield io.BufferedReader(bzip2), bzip2.position
+            else:
+                with xopen(stored, "rb", threads=0) as content:
+                    yield content, stored.tell if stored.seekable() else lambda: 0
     except EOFError:
         raise cut_short(path) from None
     except UnicodeError:
         raise KglinkError(f"{path} is not UTF-8. {SAVE_AS_UTF8}") from None
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise KglinkError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    except (OSError, zlib.error, lzma.LZMAError, IsalError, ZstdError) as error:
+    except _DAMAGE as error:
         raise KglinkError(f"{path} is damaged ({error}). Download or export it again.") from None
 
 
