@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,6 @@ from kg_loaders.store import Store, is_store, locate
 from kg_loaders.store.manifest import FORMAT
 
 DEMO = Path(__file__).parent / "data" / "demo.ttl"
-SERVICES = ("wikidata", "dbpedia")
 _QUICK_BYTES = 1 << 20  # so little is loaded without progress bars
 
 
@@ -38,8 +38,8 @@ def store_names() -> list[str]:
 
 
 def _open_location(kg: str | os.PathLike[str]) -> KnowledgeGraph:
-    if isinstance(kg, str) and kg.lower().startswith(("http://", "https://")):
-        return _connect(kg)
+    if isinstance(kg, str) and "://" in kg:  # no path, and it may hold a password
+        return _remote(kg)
     store = locate(kg)
     if is_store(store):
         return Store(store)
@@ -47,19 +47,20 @@ def _open_location(kg: str | os.PathLike[str]) -> KnowledgeGraph:
         return _file_store(file)
     if store.exists():
         return Store(store)  # fails: what is left of a store must not give way to the network
-    if kg in SERVICES:
-        return _connect(str(kg))
+    return _remote(kg)
+
+
+def _remote(kg: str | os.PathLike[str]) -> KnowledgeGraph:
+    from kg_loaders import remote
+
+    if isinstance(kg, str) and remote.is_remote(kg):
+        return remote.connect(kg)
+    name = re.sub(r"(?<=://).*", "…", os.fspath(kg))
     raise KglinkError(
-        f"There is no store or file {os.fspath(kg)!r}. The stores are: "
+        f"There is no store, file or endpoint {name!r}. The stores are: "
         f"{', '.join(dict.fromkeys([*store_names(), 'demo']))}. "
         "Build another with `kglink load NAME SOURCE...`."
     )
-
-
-def _connect(name_or_url: str) -> KnowledgeGraph:
-    from kg_loaders.remote import connect
-
-    return connect(name_or_url)
 
 
 def _file_store(file: Path) -> Store:

@@ -62,7 +62,7 @@ def evaluate(
             print(json.dumps(shown, ensure_ascii=False), file=stream)
             return
         if errors:
-            found = [(miss.cause, miss) for miss in report.misses]
+            found: list[tuple[str, Any]] = [(miss.cause, miss) for miss in report.misses]
             for cause, error in [*found, *(("spurious", link) for link in report.spurious)]:
                 line = f"{cause:<11}{error.id}  {error.text}  [{error.mention or ''}] {error.iri}"
                 print(printable(line), file=stream)

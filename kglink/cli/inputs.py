@@ -75,7 +75,7 @@ def _rows(source: str, name: str, layout: Layout) -> Iterator[Row]:
 
 
 def _starts_as_json(content: BufferedReader) -> bool:
-    start = BufferedReader(BytesIO(content.peek(256)))
+    start: BufferedReader = BufferedReader(BytesIO(content.peek(256)))
     return bool(_JSON_LINE.match(decoded(start, "replace").read(256)))
 
 

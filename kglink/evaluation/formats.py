@@ -39,7 +39,7 @@ def _json(text: str) -> Rows:
     one_a_line = not lines or re.fullmatch(r"\s*\{.*[^\s{[,]\s*", lines[0][1])
     for number, source in lines if one_a_line else [(1, text)]:
         try:
-            value = json.loads(source)
+            value = json.loads(source, parse_float=_number, parse_constant=_missing)
         except json.JSONDecodeError as error:
             place = (None, number + error.lineno - 1, error.colno, None)
             raise SyntaxError(f"not JSON ({error.msg})", place) from error
@@ -50,6 +50,16 @@ def _json(text: str) -> Rows:
             yield from _qald(value["questions"])
         else:
             yield f"line {number}", value
+
+
+def _number(text: str) -> int | float:
+    """pandas writes the offset 7 as 7.0."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
+
+
+def _missing(constant: str) -> str | None:
+    return None if constant == "NaN" else constant
 
 
 def _webqsp(question: Row) -> Row:
@@ -71,7 +81,7 @@ def _qald(questions: list[Row]) -> Rows:
         iris = _query_entities(question.get("query", {}).get("sparql", ""))
         for wording in question["question"]:
             if text := wording.get("string"):
-                lang = wording["language"].replace("_", "-").lower()
+                lang = wording["language"]
                 row = {"id": f"{question['id']}-{lang}", "text": text, "lang": lang}
                 row |= {"links": [{"iri": iri} for iri in iris], "complete": bool(iris)}
                 yield f"question {question['id']}", row

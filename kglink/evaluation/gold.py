@@ -67,8 +67,9 @@ def _problem(row: Any) -> str | None:
             return 'each link needs an "iri" string'
         if problem := _wrong_type(link, _LINK_TYPES):
             return problem
-        start, end = span = link.get("start"), link.get("end")
-        if span != (None, None) and (None in span or not 0 <= start < end <= len(row["text"])):
+        start, end = link.get("start"), link.get("end")
+        inside = start is not None and end is not None and 0 <= start < end <= len(row["text"])
+        if not inside and (start, end) != (None, None):
             return f"the span {start}..{end} does not lie in the text; offsets count code points"
     return _wrong_type(row, _ROW_TYPES)
 
@@ -90,6 +91,8 @@ def _example(row: Row, number: int) -> Example:
     links = tuple(
         GoldLink(expand(link["iri"]), **_only(link, _LINK_TYPES)) for link in row["links"]
     )
+    if row.get("lang"):
+        row["lang"] = row["lang"].strip().lower().replace("_", "-")
     return Example(str(row.get("id", number)), row["text"], links, **_only(row, _ROW_TYPES))
 
 
