@@ -1,0 +1,32 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from kglink.cli import main
+
+
+@pytest.fixture
+def evaluate(tmp_path):
+    gold = tmp_path / "gold.jsonl"
+    gold.write_text(
+        '{"text": "Nairobi", "links": [{"iri": "wd:Q3870", "start": 0, "end": 7}]}\n'
+        '{"text": "Georgia", "links": [{"iri": "wd:Q1428", "start": 0, "end": 7}]}\n'
+    )
+    command = ["evaluate", str(gold), "--kg", "demo", "--ranker", "prior", "--mentions-given"]
+    return lambda *more: CliRunner().invoke(main, [*command, *more], catch_exceptions=False).stdout
+
+
+def test_a_pipe_gets_figures_and_a_file_the_predictions(evaluate, tmp_path):
+    figures = json.loads(evaluate("--predictions", str(tmp_path / "links.jsonl")))
+    assert (figures["accuracy"], figures["causes"]) == (0.5, {"ranking": 1})
+    assert "misses" not in figures
+    lines = (tmp_path / "links.jsonl").read_text().splitlines()
+    assert [json.loads(line)["id"] for line in lines] == ["1", "2"]
+
+
+def test_errors_are_listed_with_their_cause(evaluate):
+    assert json.loads(evaluate("--errors"))["misses"][0]["rank"] == 2
+    first, *rest = evaluate("--errors", "--format", "table").splitlines()
+    assert first.split()[:3] == ["ranking", "2", "Georgia"]
+    assert ["accuracy", "0.5000"] in [line.split() for line in rest]
