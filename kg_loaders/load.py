@@ -1,5 +1,6 @@
 """Builds a store from sources, and changes a built one. A failure leaves it as it was."""
 
+import multiprocessing
 import os
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
@@ -172,6 +173,8 @@ def _listed(kg: Location, sources: tuple[Any, ...]) -> list[Any]:
 def _workers(given: int | None) -> int:
     if given is not None and given < 1:
         raise KglinkError(f"There must be at least one worker, not {given}.")
+    if multiprocessing.current_process().daemon:  # may not have children
+        return 1
     return given or loky.cpu_count()
 
 

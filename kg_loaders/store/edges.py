@@ -25,6 +25,11 @@ class Edges:
     def neighbours(self, node: int) -> np.ndarray:
         return np.asarray(self._neighbours[self._starts[node] : self._starts[node + 1]])
 
+    def having(self, fields: list[int]) -> list[int]:
+        """The nodes that have an edge with one of the fields."""
+        edges = np.flatnonzero(np.isin(self._fields, fields)).astype(np.uint64)
+        return np.unique(np.searchsorted(self._starts, edges, "right") - 1).tolist()
+
     def runs(self, node: int) -> Iterator[tuple[int, Sequence[int]]]:
         """Each field of a node, with a view of its neighbours."""
         start, last = self._starts[node], self._starts[node + 1]

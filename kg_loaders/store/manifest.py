@@ -62,6 +62,8 @@ def read(store: Path) -> Manifest:
                 f"{FORMAT}. Run `pip install -U kglink`, or build it again with `kglink load`."
             )
         layers = [LayerRecord(**layer) for layer in content["layers"]]
+        if not layers:
+            raise damaged(file, "lists no layer")
         return Manifest(**{**content, "layers": layers})
     except (FileNotFoundError, NotADirectoryError):
         raise KglinkError(

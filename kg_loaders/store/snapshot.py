@@ -1,7 +1,7 @@
 """A store's layers at one moment. The newest layer that describes a node holds all its facts."""
 
 from collections.abc import Collection, Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -9,8 +9,9 @@ from kg_loaders.facts import Role
 from kg_loaders.graph import Entity, Match, NameKind, Relation, Triple, Value
 from kg_loaders.names import ANY_LANGUAGE, in_language, language_bit
 from kg_loaders.store.columns import chained, numbers
+from kg_loaders.store.integrity import check
 from kg_loaders.store.layer import Layer
-from kg_loaders.store.manifest import Manifest, damaged
+from kg_loaders.store.manifest import Manifest
 from kg_loaders.store.schema import State
 from kg_loaders.store.search import NameSearch
 
@@ -19,7 +20,8 @@ Place = tuple[Layer, int]
 
 class Snapshot:
     def __init__(self, store: Path, manifest: Manifest) -> None:
-        _check_sizes(store, manifest)
+        for record in manifest.layers:
+            check(store / record.folder, record.files)
         self.store, self.manifest = store, manifest
         *older, newest = manifest.layers
         self.layers = [
@@ -31,6 +33,11 @@ class Snapshot:
         self.entity = lru_cache(5_000)(self._entity)
         self.label = lru_cache(50_000)(self._label)
         self.superclasses = lru_cache(10_000)(self._superclasses)
+
+    @cached_property
+    def value_predicates(self) -> set[str]:
+        fields = (field for layer in self.layers for field in layer.fields())
+        return {field.predicate for field in fields if field.role is Role.VALUE}
 
     def entity_iris(self) -> Sequence[str]:
         return chained([layer.visible(layer.entities) for layer in self.layers])
@@ -167,15 +174,3 @@ def _objects(place: Place, role: Role) -> Iterator[str]:
     for field, objects in layer.outgoing.runs(node):
         if layer.field(field).role is role:
             yield from layer.iris_of(objects)
-
-
-def _check_sizes(store: Path, manifest: Manifest) -> None:
-    for layer in manifest.layers:
-        for name, size in layer.files.items():
-            file = store / layer.folder / name
-            try:
-                actual = file.stat().st_size
-            except FileNotFoundError:
-                raise damaged(file, "is missing") from None
-            if actual != size:
-                raise damaged(file, f"has {actual:,} bytes instead of {size:,}")

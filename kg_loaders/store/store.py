@@ -2,8 +2,9 @@
 
 import os
 import random
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import wraps
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from kg_loaders.errors import KglinkError
 from kg_loaders.graph import Entity, Match, Relation, Search, Triple
@@ -13,6 +14,21 @@ from kg_loaders.store.snapshot import Snapshot
 
 if TYPE_CHECKING:
     import rdflib.query
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def _reading(method: Method) -> Method:
+    """Names the store when a read runs into bytes that make no sense."""
+
+    @wraps(method)
+    def guarded(store: "Store", *arguments: Any, **named: Any) -> Any:
+        try:
+            return method(store, *arguments, **named)
+        except (IndexError, UnicodeDecodeError) as error:
+            raise manifest.damaged(store.path, f"holds garbled data ({error})") from error
+
+    return cast(Method, guarded)
 
 
 class Store:
@@ -68,6 +84,7 @@ class Store:
     def top_prior(self) -> float:
         return max(layer.top_prior for layer in self.snapshot().manifest.layers)
 
+    @_reading
     def find(
         self, names: Sequence[str], how: Search = "exact", limit: int = 50, lang: str | None = None
     ) -> list[Sequence[Match]]:
@@ -78,22 +95,28 @@ class Store:
             raise KglinkError(f"There is no search {how!r}. Use 'exact', 'fuzzy' or 'words'.")
         return [(search.fuzzy if how == "fuzzy" else search.by_words)(n, limit) for n in names]
 
+    @_reading
     def prominent(self, count: int) -> list[Match]:
         return self.snapshot().prominent(count)
 
+    @_reading
     def entities(self, iris: Sequence[str]) -> list[Entity | None]:
         return [*map(self.snapshot().entity, iris)]
 
+    @_reading
     def labels(self, iris: Sequence[str], lang: str | None = None) -> list[str | None]:
         label = self.snapshot().label
         return [label(iri, lang) for iri in iris]
 
+    @_reading
     def relations(self, iris: Sequence[str]) -> list[Mapping[Relation, Sequence[str]]]:
         return [*map(self.snapshot().relations, iris)]
 
+    @_reading
     def connections(self, groups: Sequence[Collection[str]]) -> list[list[Triple]]:
         return [*map(self.snapshot().connections, groups)]
 
+    @_reading
     def superclasses(self, classes: Sequence[str]) -> list[frozenset[str]]:
         return [*map(self.snapshot().superclasses, classes)]
 

@@ -13,18 +13,20 @@ import filelock
 import orjson
 
 from kg_loaders.errors import KglinkError
+from kg_loaders.store.integrity import seal
 from kg_loaders.store.manifest import MANIFEST, Manifest, is_store
 
 _LOCK = "kglink-store.lock"
 _WORK = "kglink-unfinished"
 _LAYER = re.compile(r"layer-[0-9a-f]{16}")
+_FEW_SHARDS = 10  # are not worth keeping after an error
 
 log = logging.getLogger("kglink")
 
 
 class StoreFolder:
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self._is_new = path, not path.exists()
         self.work = path / _WORK
         self.shards, self.spill = self.work / "shards", self.work / "spill"
 
@@ -35,14 +37,8 @@ class StoreFolder:
 
     def keep(self, layer: Path) -> tuple[str, dict[str, int]]:
         """Flushes a finished layer and moves it into the store. Gives its name and its files."""
-        entries = sorted(layer.rglob("*"))
-        sizes = {
-            entry.relative_to(layer).as_posix(): entry.stat().st_size
-            for entry in entries
-            if entry.is_file() and not entry.name.startswith(".")  # copies may leave those out
-        }
-        for entry in [*entries, layer]:
-            _flush(entry)
+        sizes = seal(layer)
+        flush_folder(layer)
         name = f"layer-{uuid.uuid4().hex[-16:]}"
         layer.rename(self.path / name)
         return name, sizes
@@ -64,9 +60,22 @@ class StoreFolder:
         for leftover in (self.spill, self.work / "layer"):
             shutil.rmtree(leftover, ignore_errors=True)
 
+    def tidy_after_error(self) -> None:
+        """Leaves no trace, unless there is work that a rerun would be glad of."""
+        if len([*self.shards.glob("*")]) <= _FEW_SHARDS:
+            shutil.rmtree(self.work, ignore_errors=True)
+            if self._is_new and {entry.name for entry in self.path.iterdir()} <= {_LOCK}:
+                shutil.rmtree(self.path, ignore_errors=True)
+
 
 def _is_scratch(entry: Path) -> bool:
     return entry.name == _WORK or bool(_LAYER.fullmatch(entry.name))
+
+
+def flush_folder(folder: Path) -> None:
+    """Makes a folder's files outlast a power cut."""
+    for entry in [*folder.iterdir(), folder]:
+        _flush(entry)
 
 
 def _flush(path: Path) -> None:
@@ -93,8 +102,8 @@ def _check_is_ours(path: Path) -> None:
 @contextmanager
 def writing(path: Path) -> Iterator[StoreFolder]:
     """Waits for other writers. After a failure, finished shards stay for the next run."""
-    folder = StoreFolder(path)
     try:
+        folder = StoreFolder(path)
         _check_is_ours(path)
         path.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(path / _LOCK)
@@ -106,6 +115,9 @@ def writing(path: Path) -> Iterator[StoreFolder]:
         try:
             folder.drop_all_but_shards()
             yield folder
+        except (KglinkError, OSError):
+            folder.tidy_after_error()
+            raise
         finally:
             folder.drop_all_but_shards()
             lock.release()

@@ -14,6 +14,7 @@ from kg_loaders.facts import Extract, Fact, Role
 from kg_loaders.graph import NameKind
 from kg_loaders.names import language_bit, without_qualifier, words
 from kg_loaders.prefixes import expand
+from kg_loaders.store.build.folder import flush_folder
 from kg_loaders.store.columns import SEPARATOR
 from kg_loaders.store.schema import LINKING, digest, value_digest
 
@@ -61,6 +62,7 @@ def write_shard(extract: Extract, number: int, folder: Path) -> None:
         "errors": [_valid(error) for error in extract.skipped[:REPORTED_ERRORS]],
     }
     (unfinished / "report.json").write_bytes(orjson.dumps(report))
+    flush_folder(unfinished)
     try:
         unfinished.rename(folder)
     except OSError:

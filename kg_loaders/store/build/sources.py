@@ -73,10 +73,10 @@ def _name(source: Any) -> str:
     return name.encode(errors="replace").decode()
 
 
-def _settings(options: ReadOptions) -> str:
+def _settings(options: ReadOptions) -> object:
     """All that decides a block's facts, in a form that is the same in each run."""
     values = [sorted(v) if isinstance(v, frozenset) else v for v in asdict(options).values()]
-    return repr((FORMAT, values, get_profile(options.profile)._layers))
+    return FORMAT, values, get_profile(options.profile).layers
 
 
 def _popularity_jobs(file: Location, base: str | None) -> Iterator[Job]:
