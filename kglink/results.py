@@ -1,6 +1,6 @@
 """What linking returns: frozen, picklable records that hold no reference to the graph."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, overload
 
@@ -40,6 +40,7 @@ class Link:
     types: tuple[str, ...] = field(default=(), repr=False)
     same_as: tuple[str, ...] = field(default=(), repr=False)
     candidates: tuple[Candidate, ...] = field(default=(), repr=False)
+    type_labels: tuple[str, ...] = field(default=(), repr=False)  # one for each of `types`
 
     def explain(self) -> Explanation:
         """Why the best candidate won, or fell short, beside the runner-up."""
@@ -63,6 +64,7 @@ class Result(Sequence[Link]):
     source: str  # the store or endpoint that answered
     id: str | int | None = None
     triples: tuple[Triple, ...] = field(default=(), repr=False)  # those that join the candidates
+    predicate_labels: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
 
     @overload
     def __getitem__(self, index: int) -> Link: ...
