@@ -7,7 +7,7 @@ from kg_loaders.facts import Fact, Role
 from kg_loaders.prefixes import PREFIXES
 from kg_loaders.profiles.literals import ANY_URI, normal_form
 from kg_loaders.profiles.rules import Layer, Rules
-from kg_loaders.profiles.titles import title
+from kg_loaders.profiles.titles import dbpedia_twin, title
 
 Statement = tuple[str, str, str, str | None]
 """Subject, predicate, object and the object's tag: None for an IRI, else as in `graph.Value`."""
@@ -108,7 +108,10 @@ class Profile:
                 return [redirect, (subject, Role.LABEL, "", *name)] if name else [redirect]
             case "article":
                 name = title(subject)
-                return [(target, Role.TITLE, "", *name)] if name else []
+                facts: list[Fact] = [(target, Role.TITLE, "", *name)] if name else []
+                if name and subject.startswith("https://en.wikipedia.org/"):
+                    facts.append(dbpedia_twin(target, name[0]))
+                return facts
             case "exclude":
                 return [(subject, Role.EXCLUDED, "", "", "")]
         return [(subject, Role.VALUE, predicate, target, ANY_URI)]

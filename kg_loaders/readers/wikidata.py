@@ -10,7 +10,7 @@ from kg_loaders.errors import KglinkError
 from kg_loaders.facts import Extract, Fact, Role
 from kg_loaders.prefixes import PREFIXES
 from kg_loaders.profiles import Profile, Statement
-from kg_loaders.profiles.titles import edition_language
+from kg_loaders.profiles.titles import dbpedia_twin, edition_language
 from kg_loaders.readers.documents import json_document
 from kg_loaders.readers.lines import Lines, cut
 from kg_loaders.readers.snaks import snak_value
@@ -84,6 +84,8 @@ def entity_facts(entity: dict[str, Any], profile: Profile) -> list[Fact]:
         for site, link in sitelinks.items():
             if lang := _site_language(site):
                 facts.append((iri, Role.TITLE, "", link["title"].strip(), lang))
+        if "enwiki" in sitelinks:
+            facts.append(dbpedia_twin(iri, sitelinks["enwiki"]["title"]))
     if merged := entity.get("redirects"):
         facts.append((WD + merged["from"], Role.REDIRECT, "", iri, ""))
     return facts

@@ -154,3 +154,9 @@ def test_any_json_gives_text_or_a_report(entity):
     facts = blocks.extract(block, ReadOptions()).facts
     assert facts[-1][0] == expand("wd:Q2")
     assert all(isinstance(part, str) for fact in facts for part in fact[2:])
+
+
+def test_the_english_title_gives_the_dbpedia_iri(read, write):
+    sitelinks = {"enwiki": {"title": 'AC/DC: "Live" à Paris?'}, "simplewiki": {"title": "Other"}}
+    reading = read(write("a.json", dump(item("Q1", sitelinks=sitelinks))))
+    assert reading.values(Role.SAME_AS) == {expand("dbr:AC/DC:_%22Live%22_à_Paris%3F")}
