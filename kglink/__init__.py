@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from kg_loaders.errors import KglinkError as KglinkError
     from kglink.evaluation.evaluate import evaluate as evaluate
     from kglink.graph import open_kg as open_kg
+    from kglink.integrations.pandas import link_column as link_column
     from kglink.linker import Linker as Linker
     from kglink.linker import link as link
     from kglink.results import Link as Link
@@ -26,6 +27,7 @@ _HOMES = {
     "add": "kg_loaders.load",
     "evaluate": "kglink.evaluation.evaluate",
     "link": "kglink.linker",
+    "link_column": "kglink.integrations.pandas",
     "load": "kg_loaders.load",
     "open_kg": "kglink.graph",
     "remove": "kg_loaders.load",

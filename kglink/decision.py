@@ -1,10 +1,12 @@
 """From scored candidates to the links that users get."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from kg_loaders.graph import Entity, KnowledgeGraph
 from kglink.document import Document, Mention, Option
 from kglink.results import Candidate, Link, Result
+from sampling.verbalise import readable_names
 
 
 def choose(document: Document, threshold: float) -> list[Mention]:
@@ -33,6 +35,10 @@ def results(
     iris = list({option.match.iri: None for option in shown})
     entities = {i: e or Entity(i) for i, e in zip(iris, kg.entities(iris), strict=True)}
 
+    @cache
+    def labelled(iris: tuple[str, ...], lang: str | None) -> dict[str, str]:
+        return readable_names(kg, iris, lang) if iris else {}
+
     def candidate(option: Option, lang: str | None) -> Candidate:
         entity = entities[option.match.iri]
         label, description = entity.label(lang), entity.description(lang)
@@ -47,9 +53,16 @@ def results(
             return Link(None, None, *span, 0.0, candidates=candidates[:top_k])
         best, entity = candidates[0], entities[mention.options[0].match.iri]
         about = best.description, entity.types, entity.same_as
-        return Link(best.iri, best.label, *span, best.score, *about, candidates[:top_k])
+        type_labels = tuple(labelled(entity.types, document.lang).values())
+        return Link(
+            best.iri, best.label, *span, best.score, *about, candidates[:top_k], type_labels
+        )
 
-    return [
-        Result(d.text, tuple(link(m, d) for m in mentions), kg.source, d.id, tuple(d.triples))
-        for d, mentions in zip(documents, chosen, strict=True)
-    ]
+    def result(document: Document, mentions: list[Mention]) -> Result:
+        links = tuple(link(mention, document) for mention in mentions)
+        triples = tuple(document.triples)
+        predicates = labelled(tuple(triple.predicate for triple in triples), document.lang)
+        return Result(document.text, links, source, document.id, triples, predicates)
+
+    source = kg.source
+    return list(map(result, documents, chosen))

@@ -14,6 +14,7 @@ from kglink.document import Document, Span
 from kglink.encoders.encoder import load_encoder
 from kglink.features.values import weigh_values
 from kglink.graph import open_kg
+from kglink.language import identify
 from kglink.rankers.folder import load_ranker
 from kglink.rankers.parts import Ranker
 from kglink.records import Context, Record, to_document

@@ -32,5 +32,5 @@ def _download(name: str, file: str) -> Path:
     except Exception as error:  # the hub's client raises its HTTP library's errors too
         raise KglinkError(
             f"The encoder {name} could not be downloaded from huggingface.co ({error}). "
-            'Try again with a network and without KGLINK_OFFLINE, or use ranker "prior".'
+            'Try again with a network and without KGLINK_OFFLINE, or use ranker "fast".'
         ) from error

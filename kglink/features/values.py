@@ -22,9 +22,9 @@ _NUMBER = re.compile(r"[+-]?(?:0|[1-9]\d*)(?:\.\d+)?")
 
 def weigh_values(documents: Sequence[Document], kg: KnowledgeGraph) -> None:
     for document in (document for document in documents if document.values):
-        identified = set(_identified(document.values, kg))
+        decided = set(identified(document.values, kg))
         if document.given and len(document.mentions) == 1:
-            document.mentions[0].add(_options(sorted(identified), kg))
+            document.mentions[0].add(_options(sorted(decided), kg))
         for mention in document.mentions:
             best = sorted(mention.options, key=lambda option: -option.score)[:_OPTIONS]
             iris = [option.match.iri for option in best]
@@ -32,7 +32,7 @@ def weigh_values(documents: Sequence[Document], kg: KnowledgeGraph) -> None:
                 iri: prod(_odds(name, texts, own) for name, texts in document.values.items())
                 for iri, own in zip(iris, _properties(iris, kg), strict=True)
             }
-            _rescore(mention, odds | dict.fromkeys(identified, IDENTIFIES))
+            _rescore(mention, odds | dict.fromkeys(decided, IDENTIFIES))
 
 
 def agree(one: str, other: str) -> bool:
@@ -45,8 +45,8 @@ def agree(one: str, other: str) -> bool:
     return expand(one) == other or key(one) == key(other) != ""
 
 
-def _identified(values: Mapping[str, Sequence[str]], kg: KnowledgeGraph) -> Iterator[str]:
-    """The entities that alone bear a value that looks like a code: it has a digit, and is no date."""
+def identified(values: Mapping[str, Sequence[str]], kg: KnowledgeGraph) -> Iterator[str]:
+    """The entities that alone bear a code: a value that has a digit, and is no date."""
     for predicate, texts in values.items():
         codes = [t for t in texts if len(t) > 3 and re.search(r"\d", t) and not _DATE.fullmatch(t)]
         if codes and re.match(r"(https?|urn):\S+$", predicate):

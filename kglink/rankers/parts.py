@@ -18,3 +18,4 @@ class Ranker:
     find_candidates: Stage  # sets `Mention.options`
     score: Stage  # sets each option's probability and evidence; may drop hopeless options
     threshold: float  # the least score that makes a link, unless the user chooses
+    calibrated: bool = True  # whether scores were fitted to how often links are right

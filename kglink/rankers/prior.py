@@ -6,6 +6,7 @@ from kg_loaders.graph import KnowledgeGraph, Match, NameKind
 from kglink.candidates.search import exact_candidates
 from kglink.document import Document
 from kglink.explanation import Evidence
+from kglink.rankers.default.ranker import shipped_finder
 from kglink.rankers.parts import Ranker
 
 _KIND_WEIGHTS = {NameKind.LABEL: 1, NameKind.SHORT: 1, NameKind.ALIAS: 0.3, NameKind.PART: 0.03}
@@ -25,16 +26,6 @@ def score_by_prior(documents: Sequence[Document], kg: KnowledgeGraph) -> None:
             option.evidence = Evidence({"mention": mention.probability, "prior share": share})
 
 
-def capitalised_runs(documents: Sequence[Document], kg: KnowledgeGraph) -> None:
-    for document in documents:
-        words = document.words
-        document.mentions = [
-            document.mention(start, end, 1 - 0.5 ** (1 + n))
-            for i, (start, _) in enumerate(words)
-            for n, (last, end) in enumerate(words[i : i + 6])
-            if document.text[start].isupper() and document.text[last].isupper()
-        ]
-
-
 def build() -> Ranker:
-    return Ranker(capitalised_runs, exact_candidates, score_by_prior, threshold=0.2)
+    finder = shipped_finder("cpu", "fast")
+    return Ranker(finder, exact_candidates, score_by_prior, threshold=0.2, calibrated=False)

@@ -10,7 +10,7 @@ from kg_loaders.graph import Entity, KnowledgeGraph, Match, Relation, Search, Tr
 
 
 class Hidden:
-    """Each view draws what it hides: some right entities, most wrong ones, priors, text, triples."""
+    """Each view draws what to hide: some right entities, wrong ones, priors, text, triples."""
 
     def __init__(self, kg: KnowledgeGraph, gold: Collection[str], rng: Random) -> None:
         self._kg, self._gold, self._salt = kg, frozenset(gold), rng.randrange(2**32)

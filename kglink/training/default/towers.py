@@ -1,4 +1,4 @@
-"""Learns which contexts go with which descriptions and triples, with namesakes as hard negatives."""
+"""Learns which contexts go with which descriptions and triples. Namesakes are hard negatives."""
 
 from collections.abc import Sequence
 from math import log
