@@ -67,7 +67,8 @@ def read(store: Path) -> Manifest:
         return Manifest(**{**content, "layers": layers})
     except (FileNotFoundError, NotADirectoryError):
         raise KglinkError(
-            f"There is no store at {store}. Build one with `kglink load {store} SOURCE...`."
+            f"There is no store at {store} (no {MANIFEST}). Build it with `kglink load`, "
+            "which resumes if it was interrupted. `kglink info` lists the stores."
         ) from None
     except OSError as error:
         raise KglinkError(f"Cannot read {file}: {error.strerror}. Check its access.") from None

@@ -81,7 +81,7 @@ class Builder:
             EXCEPT SELECT s FROM shard_facts WHERE role IN {among(NAMING)}""")
         query = "SELECT DISTINCT iri FROM shard_iris SEMI JOIN unnamed USING (hash) ORDER BY iri"
         for batch in batches(self._db.sql(query)):
-            iris = [iri for iri in batch["iri"].to_pylist() if "__" not in iri]  # infobox parts
+            iris = batch["iri"].to_pylist()
             facts = [(iri, Role.LABEL, "", *name) for iri in iris if (name := title(iri))]
             if facts := narrow(facts, options):
                 yield Job.of(facts)
