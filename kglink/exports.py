@@ -109,7 +109,8 @@ def to_networkx(result: Result) -> "networkx.MultiDiGraph":
             graph.add_edge(mention, entity.iri, "candidate", score=entity.score, linked=linked)
     for subject, predicate, other in result.triples:
         if subject in graph and other in graph:
-            graph.add_edge(subject, other, predicate, label=local_name(predicate))
+            label = result.predicate_labels.get(predicate) or local_name(predicate)
+            graph.add_edge(subject, other, predicate, label=label)
     return graph
 
 
