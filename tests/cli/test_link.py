@@ -52,12 +52,12 @@ def test_a_pipe_gets_the_results_json():
 
 def test_a_terminal_gets_a_table_that_text_cannot_steer():
     reader, terminal = pytest.importorskip("pty").openpty()
-    command = [sys.executable, "-m", "kglink", *LINK, "\x1b[2J Marie Curie", "--explain"]
+    command = [sys.executable, "-m", "kglink", *LINK, "Marie Curie\x1b", "--whole", "--explain"]
     subprocess.run(command, stdout=terminal, check=True)
     shown = os.read(reader, 10_000).decode()
     os.close(reader), os.close(terminal)
     assert shown.splitlines()[1].split() == ["mention", "entity", "score", "iri", "description"]
-    assert "'Marie Curie': Marie Curie" in shown
+    assert f"Marie Curie <{CURIE}>" in shown
     assert "\x1b" not in shown
 
 
