@@ -1,0 +1,144 @@
+"""Asks a service about entities in batches, and keeps the answers entity by entity."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from kg_loaders.facts import Fact, Role
+from kg_loaders.names import in_language
+from kg_loaders.profiles import Statement
+from kg_loaders.remote import terms
+from kg_loaders.remote.cache import Cache
+from kg_loaders.remote.results import Row
+from kg_loaders.remote.services.plain import Service
+
+INCOMING = 25  # triples that are read of those that point at an entity
+_LONGEST_CHAIN = 5  # of redirects
+_MARKING = ("exclude", "vocabulary")
+
+
+class Reader:
+    def __init__(self, service: Service, cache: Cache) -> None:
+        self.service, self._cache = service, cache
+
+    def ask(
+        self, question: str, iris: Iterable[str], pattern: Callable[[list[str]], str], size: int
+    ) -> dict[str, list[Any]]:
+        """The rows about each IRI `?e`: triples `?e ?p ?o` and `?s ?p ?e`, and counts `?n`."""
+
+        def fetch(missing: list[str]) -> Iterator[dict[str, list[Any]]]:
+            for batch, rows in self.service.endpoint.batches(
+                "?e ?s ?p ?o ?n", pattern, missing, size
+            ):
+                found = defaultdict(set)
+                for row in rows:
+                    if statement := _statement(row):
+                        found[row["e"].value].add(statement)
+                yield {iri: sorted(found[iri], key=str) for iri in batch}
+
+        wanted = dict.fromkeys(iris)
+        found = self._cache.answers(question, filter(terms.is_writable, wanted), fetch)
+        return {iri: found.get(iri, []) for iri in wanted}
+
+    def degrees(self, iris: Iterable[str]) -> dict[str, tuple[str, float]]:
+        """For each IRI that may be linked: where its redirects end, and the degree there."""
+        service, rules = self.service, self.service.profile.rules("")
+        marking = sorted(
+            c for c, fate in [*rules.classes.items()] if fate in _MARKING and "*" not in c
+        )
+
+        def pattern(batch: list[str]) -> str:
+            typed = service.statements(batch, service.predicates("type"))
+            marks = service.statements(batch, service.predicates("redirect", "merged", "exclude"))
+            parts = [marks, typed and f"{typed} FILTER(?o IN ({terms.iris(marking, ', ')}))"]
+            return terms.union(filter(None, [service.prominence(batch), *parts]))
+
+        found = {}
+        for iri, (final, statements) in self._following("degree", iris, pattern, 400).items():
+            counts = [float(count) for _, predicate, count, _ in statements if not predicate]
+            facts = self._facts([*statements, (final, "", "", "")])  # an IRI's look may bar it
+            barred = any(role in (Role.EXCLUDED, Role.VOCABULARY) for _, role, *_ in facts)
+            if not barred and (counts or service.finds_only_what_it_holds):
+                found[iri] = final, max(counts, default=0)
+        return found
+
+    def records(self, iris: Iterable[str]) -> dict[str, tuple[str, list[Fact]]]:
+        """Where each IRI's redirects end, with the facts from it and some of those to it."""
+        telling = self.service.telling()
+
+        def pattern(batch: list[str]) -> str:
+            incoming = (
+                f"SELECT (<{iri}> AS ?e) ?s ?p {{ ?s ?p <{iri}> {telling} }} LIMIT {INCOMING}"
+                for iri in batch
+            )
+            return terms.union([self.outgoing(batch), *incoming])
+
+        found = self._following("record", iris, pattern, 40)
+        return {iri: (final, self._facts(statements)) for iri, (final, statements) in found.items()}
+
+    def outgoing(self, subjects: list[str]) -> str:
+        return f"VALUES ?e {{ {terms.iris(subjects)} }} ?e ?p ?o {self.service.telling()}"
+
+    def naming(self, subjects: list[str], languages: Iterable[str]) -> str:
+        """A pattern for labels in those languages and in none, or else in all."""
+        labels = self.service.statements(subjects, self.service.predicates("label"))
+        return f"{labels} {terms.in_languages(languages)}"
+
+    def labels(self, iris: Iterable[str], lang: str | None) -> dict[str, str | None]:
+        base = terms.language(lang)
+        subjects = {iri: self.service.described_at(iri) for iri in iris}
+        found = self.ask(
+            f"label {base}", subjects.values(), lambda batch: self.naming(batch, (base, "en")), 800
+        )
+
+        def label(subject: str) -> str | None:
+            facts = reversed(self._facts(found[subject]))
+            return in_language({tag: v for _, role, _, v, tag in facts if role is Role.LABEL}, lang)
+
+        return {iri: label(subject) for iri, subject in subjects.items()}
+
+    def hierarchy(self, classes: Iterable[str]) -> dict[str, list[Any]]:
+        """For each class, a triple to each of the classes above it, however far."""
+        if not (above := self.service.predicates("superclass")):
+            return {iri: [] for iri in classes}
+
+        def pattern(batch: list[str]) -> str:
+            return terms.union(
+                f"SELECT (<{iri}> AS ?e) (<{p}> AS ?p) ?o {{ <{iri}> <{p}>+ ?o }}"
+                for iri in batch
+                for p in above
+            )
+
+        return self.ask("hierarchy", classes, pattern, 25)
+
+    def _facts(self, statements: Iterable[Any]) -> list[Fact]:
+        return self.service.profile.facts(s for s in statements if s[1] or not s[2])
+
+    def _following(
+        self, question: str, iris: Iterable[str], pattern: Callable[[list[str]], str], size: int
+    ) -> dict[str, tuple[str, list[Any]]]:
+        """As `ask`, after redirects. An IRI whose redirects never end stays itself."""
+        pending = {iri: iri for iri in iris}
+        first = found = self.ask(question, pending, pattern, size)
+        ends = {}
+        for _ in range(_LONGEST_CHAIN):
+            targets = {iri: self._target(iri, statements) for iri, statements in found.items()}
+            ends |= {iri: (at, found[at]) for iri, at in pending.items() if not targets[at]}
+            pending = {iri: target for iri, at in pending.items() if (target := targets[at])}
+            found = self.ask(question, pending.values(), pattern, size)
+        return {iri: ends.get(iri, (iri, statements)) for iri, statements in first.items()}
+
+    def _target(self, iri: str, statements: list[Any]) -> str | None:
+        moves = self.service.profile.rules(iri).predicates
+        own = (s for s in statements if s[0] == iri and moves[s[1]] in ("redirect", "merged"))
+        targets = (to for _, role, _, to, _ in self._facts(own) if role is Role.REDIRECT)
+        return next((target for target in targets if target != iri), None)
+
+
+def _statement(row: Row) -> Statement | None:
+    """A count has no predicate."""
+    if "n" in row:
+        return row["e"].value, "", row["n"].value, ""
+    if "o" in row:
+        return row["e"].value, row["p"].value, *row["o"]
+    return (row["s"].value, row["p"].value, row["e"].value, None) if "s" in row else None
