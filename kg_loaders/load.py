@@ -55,7 +55,7 @@ def load(
         reports = read_sources(shards, listed, popularity, options, progress)
         if not shards.files("facts"):
             raise _no_entity([], wanted)
-        with builder(shards, folder.spill, workers, progress) as built:
+        with builder(shards, folder.spill, progress) as built:
             built.name_articles(options)
             built.resolve(excluded, wanted)
             if not built.count_entities():
@@ -131,7 +131,7 @@ def _revise(
         raise _no_entity([], ())
     if is_fruitful := revision.concerns_an_entity():
         shards.extract(revision.jobs())  # after the new facts, which therefore take precedence
-    with builder(shards, folder.spill, shards.workers, progress) as built:
+    with builder(shards, folder.spill, progress) as built:
         built.resolve()
         if not is_fruitful:
             raise _no_entity(built.literal_predicates(), ())
@@ -192,7 +192,7 @@ def _options(
     format: str | None,
 ) -> ReadOptions:
     tags = (lang if isinstance(lang, str) else ",".join(lang or ())).replace(",", " ").split()
-    named = profile and os.fspath(profile)
+    named = os.fspath(profile) if profile else None
     return ReadOptions(
         str(Path(named).absolute()) if named and Path(named).is_file() else named,
         frozenset(tags) or None,

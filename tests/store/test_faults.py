@@ -153,3 +153,9 @@ def test_a_newer_store_is_refused_and_can_be_replaced(own, turtle):
         Store(own.path)
     load(own.path, turtle(':a rdfs:label "A" .'), progress=False)
     assert list(own) == [EX + "a"]
+
+
+def test_a_step_that_lacks_memory_gets_more(turtle, tmp_path, monkeypatch):
+    monkeypatch.setattr("kg_loaders.store.build.database.MEGABYTES_A_THREAD", 1)
+    source = turtle("".join(f':e{n} rdfs:label "Name {n}" .\n' for n in range(3000)))
+    assert len(load(tmp_path / "store", source, workers=1, progress=False)) == 3000

@@ -4,29 +4,25 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import duckdb
 from tqdm import tqdm
 
 from kg_loaders.facts import Role
 from kg_loaders.profiles.titles import title
 from kg_loaders.readers.narrowing import narrow
 from kg_loaders.readers.options import ReadOptions
+from kg_loaders.store.build.database import Database, among, database
 from kg_loaders.store.build.extraction import Job, Shards
 from kg_loaders.store.build.name_tables import write_names
-from kg_loaders.store.build.resolution import among, resolve, scalar
+from kg_loaders.store.build.resolution import resolve
 from kg_loaders.store.build.shards import TABLES
 from kg_loaders.store.build.tables import write_edges, write_nodes, write_records
-from kg_loaders.store.build.writers import batches, parquet
 from kg_loaders.store.schema import NAMING, POPULARITY, State
-
-_MEGABYTES_A_THREAD = 200
-_MOST_THREADS = 16
 
 
 class Builder:
     """Holds the resolved graph, which can be questioned before it is written."""
 
-    def __init__(self, db: duckdb.DuckDBPyConnection, shards: Shards, bar: tqdm) -> None:
+    def __init__(self, db: Database, shards: Shards, bar: tqdm) -> None:
         self._db, self._shards, self._bar = db, shards, bar
         self._read_shards()
 
@@ -37,7 +33,7 @@ class Builder:
 
     def resolve(self, excluded: Collection[str] = (), classes: Collection[str] = ()) -> None:
         # A redirect's names become aliases, so each name's field points at its alias field.
-        self._db.execute(f"""
+        self._db.run(f"""
             CREATE TABLE fields AS
             WITH seen AS (SELECT DISTINCT * FROM shard_fields WHERE role < {POPULARITY}),
             numbered AS (
@@ -51,19 +47,18 @@ class Builder:
         self._bar.update()
 
     def count_entities(self) -> int:
-        return scalar(self._db, f"SELECT count(*) FROM nodes WHERE state = {State.ENTITY}")
+        return self._db.column(f"SELECT count(*) FROM nodes WHERE state = {State.ENTITY}")[0]
 
     def top_prior(self) -> float:
         query = f"SELECT max(1 + degree + popularity) FROM nodes WHERE state = {State.ENTITY}"
-        return scalar(self._db, query) or 1.0
+        return self._db.column(query)[0] or 1.0
 
     def literal_predicates(self) -> list[str]:
         """The commonest predicates with literal values, among which a label may hide."""
-        rows = self._db.execute(f"""
+        return self._db.column(f"""
             SELECT predicate FROM shard_facts JOIN fields USING (field)
             WHERE fields.role = {Role.VALUE}
             GROUP BY predicate ORDER BY count(*) DESC, predicate LIMIT 10""")
-        return [predicate for (predicate,) in rows.fetchall()]
 
     def write(self, folder: Path) -> None:
         for step in (write_nodes, write_records, write_edges, write_names):
@@ -72,15 +67,15 @@ class Builder:
 
     def _read_shards(self) -> None:
         for table in TABLES:
-            parquet(self._db, self._shards.files(table)).create_view(f"shard_{table}")
+            self._db.view(f"shard_{table}", self._shards.files(table))
 
     def _title_jobs(self, options: ReadOptions) -> Iterator[Job]:
-        self._db.execute(f"""
+        self._db.run(f"""
             CREATE TABLE unnamed AS SELECT s AS hash FROM shard_facts
-            WHERE role IN {among((Role.TYPE, Role.DESCRIPTION, Role.ABSTRACT))}
-            EXCEPT SELECT s FROM shard_facts WHERE role IN {among(NAMING)}""")
+            WHERE role IN {among((*NAMING, Role.TYPE, Role.DESCRIPTION, Role.ABSTRACT))}
+            GROUP BY s HAVING NOT bool_or(role IN {among(NAMING)})""")
         query = "SELECT DISTINCT iri FROM shard_iris SEMI JOIN unnamed USING (hash) ORDER BY iri"
-        for batch in batches(self._db.sql(query)):
+        for batch in self._db.batches(query):
             iris = batch["iri"].to_pylist()
             facts = [(iri, Role.LABEL, "", *name) for iri in iris if (name := title(iri))]
             if facts := narrow(facts, options):
@@ -88,22 +83,10 @@ class Builder:
 
 
 @contextmanager
-def builder(shards: Shards, spill: Path, workers: int, progress: bool) -> Iterator[Builder]:
+def builder(shards: Shards, spill: Path, progress: bool) -> Iterator[Builder]:
     shards.drop_others()
-    threads = min(workers, _MOST_THREADS)
-    config: dict = {
-        "threads": threads,
-        "memory_limit": f"{max(2, threads) * _MEGABYTES_A_THREAD}MB",
-        "temp_directory": str(spill),
-        "preserve_insertion_order": False,
-        "autoinstall_known_extensions": False,
-    }
-    try:
-        with (
-            duckdb.connect(config=config) as db,
-            tqdm(desc="Indexing", total=5, unit="step", disable=not progress) as bar,
-        ):
-            db.execute("SET enable_progress_bar = false")
-            yield Builder(db, shards, bar)
-    except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
-        raise OSError(str(error)) from error
+    with (
+        database(spill, shards.workers) as db,
+        tqdm(desc="Indexing", total=5, unit="step", disable=not progress) as bar,
+    ):
+        yield Builder(db, shards, bar)

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from duckdb import DuckDBPyConnection as Database
 
 from kg_loaders.graph import NameKind
 from kg_loaders.store import signatures
+from kg_loaders.store.build.database import Database
 from kg_loaders.store.build.writers import (
     Files,
     NodeNumbers,
@@ -16,7 +16,6 @@ from kg_loaders.store.build.writers import (
     Offsets,
     Sorter,
     Texts,
-    batches,
 )
 from kg_loaders.store.schema import KIND_WEIGHTS, State
 from kg_loaders.store.text_index import word_hash
@@ -33,7 +32,7 @@ def write_names(db: Database, folder: Path) -> None:
 
 def _choose_postings(db: Database) -> None:
     """One posting for each key and entity. Each step is a table, so that it has all the memory."""
-    db.execute(f"""
+    db.run(f"""
         CREATE TABLE best AS
         SELECT key, s, min((kind::UBIGINT << 56) | place) AS best, bit_or(languages) AS languages
         FROM names GROUP BY key, s;
@@ -65,7 +64,7 @@ def _write_exact_index(db: Database, folder: Path, spellings: Sorter) -> None:
         kinds = Numbers(files, "posting-kinds.u8")
         languages = Numbers(files, "posting-languages.u32")
         last_key, last_whole = None, -1
-        for batch in batches(db.sql("FROM postings ORDER BY key, likelihood DESC, s")):
+        for batch in db.batches("FROM postings ORDER BY key, likelihood DESC, s"):
             key = batch["key"].to_numpy()
             is_first = np.r_[key[0] != last_key, key[1:] != key[:-1]]
             slots = keys.count - 1 + is_first.cumsum()
@@ -85,7 +84,7 @@ def _write_exact_index(db: Database, folder: Path, spellings: Sorter) -> None:
             last_key, last_whole = key[-1], slots[best[-1]] if len(best) else last_whole
         starts.finish(keys.count)
         names.finish(holders.count)
-    db.execute("DROP TABLE postings")
+    db.run("DROP TABLE postings")
 
 
 def _write_text_index(db: Database, folder: Path, spellings: Sorter) -> None:

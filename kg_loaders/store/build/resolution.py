@@ -5,24 +5,14 @@ since DuckDB can spill those to disk.
 """
 
 from collections.abc import Collection
-from typing import Any
-
-from duckdb import DuckDBPyConnection as Database
 
 from kg_loaders.facts import Role
 from kg_loaders.graph import NameKind
+from kg_loaders.store.build.database import Database, among
 from kg_loaders.store.schema import INCOMING, LINKING, NAMING, OUTSIDE, POPULARITY, State, digest
 
 _MOVED = 1 << 55  # added to the place of a redirect's facts, so that the target's own come first
 _LONGEST_CHAIN = 1024
-
-
-def among(numbers: Collection[int]) -> str:
-    return "(" + ", ".join(f"{number:d}" for number in numbers) + ")" if numbers else "(NULL)"
-
-
-def scalar(db: Database, query: str) -> Any:
-    return db.execute(query).fetchall()[0][0]
 
 
 def resolve(db: Database, excluded: Collection[str], classes: Collection[str]) -> None:
@@ -32,7 +22,7 @@ def resolve(db: Database, excluded: Collection[str], classes: Collection[str]) -
     if classes:
         _narrow(db, classes)
     else:
-        db.execute("CREATE VIEW facts AS FROM resolved")
+        db.run("CREATE VIEW facts AS FROM resolved")
     _count_nodes(db)
 
 
@@ -41,26 +31,25 @@ def _hashes(iris: Collection[str]) -> str:
 
 
 def _find_excluded(db: Database, classes: Collection[str]) -> None:
-    db.execute(f"""
+    db.run(f"""
         CREATE TABLE excluded AS SELECT DISTINCT s FROM shard_facts
         WHERE role = {Role.EXCLUDED} OR (role = {Role.TYPE} AND o IN {_hashes(classes)})""")
 
 
 def _find_redirects(db: Database) -> None:
     """Each round doubles the steps taken. What never arrives is in a cycle and stays itself."""
-    db.execute(f"""
+    db.run(f"""
         CREATE TABLE redirects AS SELECT s, arg_min(o, place) AS target
         FROM shard_facts ANTI JOIN excluded USING (s)
         WHERE role = {Role.REDIRECT} AND s != o GROUP BY s""")
-    db.execute("CREATE TABLE redirecting AS SELECT s FROM redirects")
+    db.run("CREATE TABLE redirecting AS SELECT s FROM redirects")
     for _ in range(_LONGEST_CHAIN.bit_length()):
-        if not scalar(
-            db,
-            """UPDATE redirects SET target = next.target FROM redirects AS next
-            WHERE redirects.target = next.s AND redirects.target != next.target""",
-        ):
+        [moved] = db.column("""
+            UPDATE redirects SET target = next.target FROM redirects AS next
+            WHERE redirects.target = next.s AND redirects.target != next.target""")
+        if not moved:
             break
-    db.execute("""
+    db.run("""
         DELETE FROM redirects WHERE target IN (FROM redirecting);
         INSERT INTO excluded SELECT s FROM redirects WHERE target IN (FROM excluded);
         DELETE FROM redirects WHERE s IN (FROM excluded)""")
@@ -68,7 +57,7 @@ def _find_redirects(db: Database) -> None:
 
 def _follow_redirects(db: Database) -> None:
     unmoved = (Role.SITELINKS, Role.VOCABULARY, OUTSIDE)
-    db.execute(f"""
+    db.run(f"""
         CREATE VIEW resolved AS
         SELECT f.place + if(moved.s IS NULL, 0, {_MOVED})::UBIGINT AS place,
             coalesce(moved.target, f.s) AS s,
@@ -95,7 +84,7 @@ def _follow_redirects(db: Database) -> None:
 
 def _narrow(db: Database, classes: Collection[str]) -> None:
     """Keeps instances whole. Their neighbours and classes keep labels but are never linked."""
-    db.execute(f"""
+    db.run(f"""
         CREATE TABLE hierarchy AS SELECT s, o FROM resolved WHERE role = {Role.SUPERCLASS};
         CREATE TABLE instances AS
         WITH RECURSIVE wanted(class) AS (
@@ -123,32 +112,40 @@ def _narrow(db: Database, classes: Collection[str]) -> None:
 
 
 def _count_nodes(db: Database) -> None:
-    db.execute(f"""
-        CREATE TABLE edges AS SELECT DISTINCT s, number AS field, o
+    db.run(f"""
+        CREATE TABLE links AS SELECT s, number AS field, o
         FROM facts JOIN fields USING (field) WHERE facts.role IN {among(LINKING)};
+        CREATE TABLE edges AS SELECT DISTINCT * FROM links;
+        DROP TABLE links;
+
+        CREATE TABLE evidence (
+            s UBIGINT, state UTINYINT, marked UTINYINT, target UBIGINT,
+            sitelinks DOUBLE DEFAULT 0, incoming DOUBLE DEFAULT 0, popularity DOUBLE DEFAULT 0);
+
+        INSERT INTO evidence BY NAME SELECT s,
+            max(if(role IN {among(NAMING)}, {State.ENTITY}, {State.NAMELESS})) AS state,
+            min(CASE role WHEN {Role.VOCABULARY} THEN {State.VOCABULARY}
+                WHEN {OUTSIDE} THEN {State.OUTSIDE} END) AS marked
+        FROM facts WHERE role NOT IN ({POPULARITY}, {INCOMING}) GROUP BY s;
+
+        INSERT INTO evidence BY NAME
+        SELECT o AS s, {State.MENTIONED} AS state, count(*) AS incoming FROM edges GROUP BY o;
+
+        INSERT INTO evidence BY NAME SELECT s, {State.REDIRECT} AS state, target FROM redirects;
+        INSERT INTO evidence BY NAME SELECT target AS s, {State.MENTIONED} AS state FROM redirects;
+
+        INSERT INTO evidence BY NAME SELECT s,
+            if(role = {Role.SITELINKS}, count, 0) AS sitelinks,
+            if(role = {POPULARITY}, count, 0) AS popularity,
+            if(role = {INCOMING}, count, 0) AS incoming
+        FROM (SELECT s, role, arg_min(greatest(0, try_cast(text AS DOUBLE)), place) AS count
+            FROM facts WHERE role IN {among((Role.SITELINKS, POPULARITY, INCOMING))}
+            GROUP BY s, written_s, role)
+        WHERE isfinite(count);
 
         CREATE TABLE nodes AS
-        WITH counts AS (
-            SELECT s, role, arg_min(greatest(0, try_cast(text AS DOUBLE)), place) AS count
-            FROM facts WHERE role IN {among((Role.SITELINKS, POPULARITY, INCOMING))}
-            GROUP BY s, written_s, role
-        ), evidence AS (
-            SELECT s, CASE WHEN role IN {among(NAMING)} THEN {State.ENTITY}
-                ELSE {State.NAMELESS} END AS state,
-                CASE role WHEN {Role.VOCABULARY} THEN {State.VOCABULARY}
-                WHEN {OUTSIDE} THEN {State.OUTSIDE} END AS marked
-                FROM facts WHERE role NOT IN ({POPULARITY}, {INCOMING})
-            UNION ALL BY NAME SELECT o AS s, {State.MENTIONED} AS state, 1 AS incoming FROM edges
-            UNION ALL BY NAME SELECT s, {State.REDIRECT} AS state, target FROM redirects
-            UNION ALL BY NAME SELECT target AS s, {State.MENTIONED} AS state FROM redirects
-            UNION ALL BY NAME SELECT s,
-                if(role = {Role.SITELINKS}, count, 0) AS sitelinks,
-                if(role = {POPULARITY}, count, 0) AS popularity,
-                if(role = {INCOMING}, count, 0) AS incoming FROM counts WHERE isfinite(count)
-        )
-        SELECT s, coalesce(min(marked), max(state))::UTINYINT AS state,
-            coalesce(max(target), s) AS target,
-            coalesce(sum(evidence.sitelinks), 0) AS sitelinks,
-            coalesce(sum(evidence.sitelinks), 0) + coalesce(sum(incoming), 0) AS degree,
-            coalesce(sum(popularity), 0) AS popularity
-        FROM evidence GROUP BY s HAVING max(evidence.state) IS NOT NULL""")
+        SELECT s, coalesce(min(marked), max(state)) AS state, coalesce(max(target), s) AS target,
+            sum(evidence.sitelinks) AS sitelinks, sum(evidence.sitelinks + incoming) AS degree,
+            sum(popularity) AS popularity
+        FROM evidence GROUP BY s HAVING max(evidence.state) IS NOT NULL;
+        DROP TABLE evidence""")

@@ -19,7 +19,10 @@ from kg_loaders.store.columns import SEPARATOR
 from kg_loaders.store.schema import LINKING, digest, value_digest
 
 REPORTED_ERRORS = 20
-_UNNAMED = {Role.TYPE: expand("rdf:type"), Role.SUPERCLASS: expand("rdfs:subClassOf")}
+_UNNAMED: dict[int, str] = {
+    Role.TYPE: expand("rdf:type"),
+    Role.SUPERCLASS: expand("rdfs:subClassOf"),
+}
 _POINTING = frozenset((*LINKING, Role.REDIRECT))
 _HASH, _TEXT = pa.uint64(), pa.string()
 

@@ -3,12 +3,11 @@
 from pathlib import Path
 
 import numpy as np
-from duckdb import DuckDBPyConnection as Database
 
 from kg_loaders.errors import KglinkError
 from kg_loaders.facts import Role
-from kg_loaders.store.build.resolution import among, scalar
-from kg_loaders.store.build.writers import Files, NodeNumbers, Numbers, Offsets, Texts, batches
+from kg_loaders.store.build.database import Database, among
+from kg_loaders.store.build.writers import Files, NodeNumbers, Numbers, Offsets, Texts
 from kg_loaders.store.schema import NAMING, State
 
 _TEXT_ROLES = (*NAMING, Role.DESCRIPTION, Role.ABSTRACT, Role.SAME_AS, Role.VALUE)
@@ -17,10 +16,10 @@ _TEXT_ROLES = (*NAMING, Role.DESCRIPTION, Role.ABSTRACT, Role.SAME_AS, Role.VALU
 def write_nodes(db: Database, folder: Path) -> None:
     with Files(folder) as files:
         hashes = Numbers(files, "hashes.u64")
-        for batch in batches(db.sql("SELECT s FROM nodes ORDER BY s")):
+        for batch in db.batches("SELECT s FROM nodes ORDER BY s"):
             hashes.append(batch["s"])
     nodes = NodeNumbers(folder)
-    db.execute("""
+    db.run("""
         CREATE TABLE iris AS SELECT DISTINCT hash AS s, iri FROM shard_iris;
         CREATE TABLE spelt AS FROM nodes JOIN iris USING (s);
         DROP TABLE iris""")
@@ -33,7 +32,7 @@ def write_nodes(db: Database, folder: Path) -> None:
             "degree": Numbers(files, "degrees.f64"),
             "popularity": Numbers(files, "popularities.f64"),
         }
-        for batch in batches(db.sql("FROM spelt ORDER BY s")):
+        for batch in db.batches("FROM spelt ORDER BY s"):
             ids = nodes(batch["s"])
             if ids[-1] != targets.count + len(ids) - 1:
                 twin = batch["iri"][int(np.argmax(ids != targets.count + np.arange(len(ids))))]
@@ -49,9 +48,9 @@ def write_nodes(db: Database, folder: Path) -> None:
         query = f"""
             SELECT s FROM spelt WHERE state = {State.ENTITY}
             ORDER BY 1 + degree + popularity DESC, iri"""
-        for batch in batches(db.sql(query)):
+        for batch in db.batches(query):
             prominent.append(nodes(batch["s"]))
-    db.execute("DROP TABLE spelt")
+    db.run("DROP TABLE spelt")
 
 
 def write_records(db: Database, folder: Path) -> None:
@@ -59,9 +58,9 @@ def write_records(db: Database, folder: Path) -> None:
     with Files(folder) as files:
         fields = Texts(files, "fields")
         row = "concat(role, chr(0), predicate, chr(0), tag, chr(0)) AS text"
-        for batch in batches(db.sql(f"SELECT number, {row} FROM fields ORDER BY number")):
+        for batch in db.batches(f"SELECT number, {row} FROM fields ORDER BY number"):
             fields.append(batch["number"].to_numpy(), batch["text"])
-        fields.finish(scalar(db, "SELECT count(*) FROM fields"))
+        fields.finish(db.column("SELECT count(*) FROM fields")[0])
 
         labels, records = Texts(files, "labels"), Texts(files, "records")
         query = f"""
@@ -70,7 +69,7 @@ def write_records(db: Database, folder: Path) -> None:
                     ELSE alias_number END::VARCHAR), chr(0), text, chr(0)) AS text
             FROM facts JOIN fields USING (field) WHERE facts.role IN {among(_TEXT_ROLES)}
             ORDER BY s, place"""
-        for batch in batches(db.sql(query)):
+        for batch in db.batches(query):
             ids, is_label = nodes(batch["s"]), batch["is_label"].to_numpy(zero_copy_only=False)
             labels.append(ids[is_label], batch["text"].filter(is_label))
             records.append(ids[~is_label], batch["text"].filter(~is_label))
@@ -79,7 +78,7 @@ def write_records(db: Database, folder: Path) -> None:
 
         hashes, holders = Numbers(files, "value-hashes.u64"), Numbers(files, "value-nodes.u32")
         query = f"SELECT DISTINCT o, s FROM facts WHERE role = {Role.VALUE} ORDER BY o, s"
-        for batch in batches(db.sql(query)):
+        for batch in db.batches(query):
             hashes.append(batch["o"])
             holders.append(nodes(batch["s"]))
 
@@ -91,9 +90,9 @@ def write_edges(db: Database, folder: Path) -> None:
             starts = Offsets(files, direction)
             fields = Numbers(files, f"{direction}-fields.u32")
             neighbours = Numbers(files, f"{direction}-nodes.u32")
-            for batch in batches(db.sql(f"FROM edges ORDER BY {near}, field, {far}")):
+            for batch in db.batches(f"FROM edges ORDER BY {near}, field, {far}"):
                 starts.append(nodes(batch[near]))
                 fields.append(batch["field"])
                 neighbours.append(nodes(batch[far]))
             starts.finish(nodes.count)
-    db.execute("DROP TABLE edges")
+    db.run("DROP TABLE edges")

@@ -1,6 +1,5 @@
 """Appends batches to the flat files that `columns` reads, in constant memory."""
 
-import glob
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -9,9 +8,8 @@ from typing import Any, BinaryIO
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from duckdb import DuckDBPyConnection as Database
-from duckdb import DuckDBPyRelation as Rows
 
+from kg_loaders.store.build.database import Database
 from kg_loaders.store.columns import TYPE_CODES, numbers
 
 _CHUNK = 1 << 20
@@ -105,13 +103,6 @@ class Sorter:
     def sorted(self, order: str) -> Iterator[pa.RecordBatch]:
         if self._writer:
             self._writer.close()
-            yield from batches(parquet(self._db, [str(self._file)]).order(order))
+            self._db.view("unsorted", [str(self._file)])
+            yield from self._db.batches(f"FROM unsorted ORDER BY {order}")
             self._file.unlink()
-
-
-def parquet(db: Database, files: list[str]) -> Rows:
-    return db.read_parquet([*map(glob.escape, files)], hive_partitioning=False)
-
-
-def batches(rows: Rows) -> Iterator[pa.RecordBatch]:
-    return (batch for batch in rows.to_arrow_reader(50_000) if batch.num_rows)

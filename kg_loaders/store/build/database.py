@@ -1,0 +1,83 @@
+"""DuckDB, set up to sort, group and join on disk within a small amount of memory."""
+
+import glob
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+import duckdb
+import pyarrow as pa
+
+from kg_loaders.errors import KglinkError
+
+MEGABYTES_A_THREAD = 200
+_MOST_THREADS = 16
+_MOST_MEGABYTES = 32_000
+_BATCH_ROWS = 50_000
+
+T = TypeVar("T")
+
+
+def among(numbers: Collection[int]) -> str:
+    return "(" + ", ".join(f"{number:d}" for number in numbers) + ")" if numbers else "(NULL)"
+
+
+class Database:
+    """Give each statement one large sort, group or join: those of one statement share memory."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, megabytes: int) -> None:
+        self._connection, self._megabytes = connection, megabytes
+
+    def view(self, name: str, parquet_files: list[str]) -> None:
+        patterns = [*map(glob.escape, parquet_files)]
+        self._connection.read_parquet(patterns, hive_partitioning=False).create_view(name)
+
+    def run(self, script: str) -> None:
+        for statement in script.split(";"):
+            self.column(statement)
+
+    def column(self, query: str) -> list[Any]:
+        return [row[0] for row in self._with_room(lambda db: db.execute(query).fetchall())]
+
+    def batches(self, query: str) -> Iterator[pa.RecordBatch]:
+        def start(db: duckdb.DuckDBPyConnection) -> Iterator[pa.RecordBatch]:
+            reader = filter(len, db.sql(query).to_arrow_reader(_BATCH_ROWS))
+            return chain([*islice(reader, 1)], reader)  # the first batch needs the whole sort
+
+        return self._with_room(start)
+
+    def _with_room(self, step: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
+        """Even on disk, a step needs one partition in memory. If that fails, it gets more."""
+        megabytes = self._megabytes
+        while True:
+            try:
+                self._connection.execute(f"SET memory_limit = '{megabytes}MB'")
+                return step(self._connection)
+            except (duckdb.Error, OSError) as error:  # it comes in several classes
+                if "SET memory_limit" not in str(error) or "max_temp_directory_size" in str(error):
+                    raise
+                megabytes *= 2
+                if megabytes > _MOST_MEGABYTES:
+                    raise KglinkError(
+                        "Indexing ran out of memory. Narrow the load, or run it again with "
+                        "fewer --workers; it resumes."
+                    ) from error
+
+
+@contextmanager
+def database(spill: Path, workers: int) -> Iterator[Database]:
+    threads = min(workers, _MOST_THREADS)
+    config: dict[str, Any] = {
+        "threads": threads,
+        "temp_directory": str(spill),
+        "preserve_insertion_order": False,
+        "autoinstall_known_extensions": False,
+    }
+    try:
+        with duckdb.connect(config=config) as connection:
+            connection.execute("SET enable_progress_bar = false")
+            yield Database(connection, max(2, threads) * MEGABYTES_A_THREAD)
+    except duckdb.OperationalError as error:  # such as a full disk
+        raise OSError(str(error).partition("\n")[0]) from error
