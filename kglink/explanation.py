@@ -70,6 +70,11 @@ class Explanation:
     def _repr_svg_(self) -> str | None:
         return trace.svg() if (trace := self.trace) else None
 
+    def _repr_html_(self) -> str:
+        from kglink.drawing.views import notebook
+
+        return notebook("explanation", self)
+
     def __repr__(self) -> str:
         if not self.candidates:
             return f"{self.mention!r}: no name in the graph is like it"

@@ -5,14 +5,15 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, get_args
 
 from kg_loaders.errors import KglinkError
-from kg_loaders.graph import Entity, KnowledgeGraph, Search, Triple
+from kg_loaders.graph import KnowledgeGraph, Search, Triple
 from kg_loaders.prefixes import expand
+from kglink.drawing.entities import Entities, GraphEntity
 from kglink.sources import open_backend
 from sampling.neighbours import relation_triple, sample_triples
 from sampling.subgraph import neighbourhood
 
 if TYPE_CHECKING:
-    import networkx
+    from kglink.drawing.network import Network
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,24 +25,31 @@ class Graph:
     def __repr__(self) -> str:
         return f"Graph({self.source!r})"
 
+    def _repr_html_(self) -> str:
+        from kglink.drawing.cards import overview
+        from kglink.drawing.views import notebook
+
+        return notebook("graph", overview(self.backend))
+
     @property
     def source(self) -> str:
         """The store's path or the endpoint's URL."""
         return self.backend.source
 
-    def search(self, name: str, limit: int = 10, lang: str | None = None) -> list[Entity]:
+    def search(self, name: str, limit: int = 10, lang: str | None = None) -> Entities:
         """Entities by name: exact matches, then near spellings, then those that share words."""
         iris: dict[str, None] = {}
         for how in get_args(Search):
             if len(iris) < limit:
                 matches = self.backend.find([str(name)], how, limit, lang)[0]
                 iris |= {match.iri: None for match in matches}
-        return [entity for entity in self.backend.entities(list(iris)[:limit]) if entity]
+        found = self.backend.entities(list(iris)[:limit])
+        return Entities(GraphEntity.of(entity, self.backend) for entity in found if entity)
 
-    def entity(self, iri: str) -> Entity:
+    def entity(self, iri: str) -> GraphEntity:
         """An entity's names, descriptions, types and values, after redirects."""
         if entity := self.backend.entities([_iri(iri)])[0]:
-            return entity
+            return GraphEntity.of(entity, self.backend)
         raise KglinkError(f"{self.source} has no entity {iri}. Find its IRI with `search`.")
 
     def neighbours(self, iri: str, predicate: str | None = None, limit: int = 100) -> list[Triple]:
@@ -59,10 +67,12 @@ class Graph:
 
     def subgraph(
         self, *iris: str, hops: int = 1, limit: int = 100, lang: str | None = None
-    ) -> "networkx.MultiDiGraph":
+    ) -> "Network":
         """The entities and what lies within `hops` of them, up to `limit` labelled nodes."""
+        from kglink.drawing.network import Network
+
         centres = [self.entity(iri).iri for iri in iris]
-        return neighbourhood(self.backend, centres, hops, limit, lang)
+        return Network(neighbourhood(self.backend, centres, hops, limit, lang))
 
     def query(self, sparql: str) -> Any:
         """SELECT gives a dict of strings a row, ASK a bool, and CONSTRUCT an `rdflib.Graph`."""

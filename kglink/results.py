@@ -8,8 +8,9 @@ from kg_loaders.graph import Triple
 from kglink.explanation import Evidence, Explanation
 
 if TYPE_CHECKING:
-    import networkx
     import rdflib
+
+    from kglink.drawing.network import Network
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +55,11 @@ class Link:
             "candidates": [candidate.to_dict() for candidate in self.candidates],
         }
 
+    def _repr_html_(self) -> str:
+        from kglink.drawing.views import notebook
+
+        return notebook("link", self)
+
 
 @dataclass(frozen=True, slots=True)
 class Result(Sequence[Link]):
@@ -86,8 +92,14 @@ class Result(Sequence[Link]):
 
         return to_nif(self)
 
-    def to_networkx(self) -> "networkx.MultiDiGraph":
+    def to_networkx(self) -> "Network":
         """Mentions, their candidates, and the triples that join those."""
+        from kglink.drawing.network import Network
         from kglink.exports import to_networkx
 
-        return to_networkx(self)
+        return Network(to_networkx(self))
+
+    def _repr_html_(self) -> str:
+        from kglink.drawing.views import notebook
+
+        return notebook("result", self)

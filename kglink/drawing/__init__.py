@@ -1,1 +1,1 @@
-"""Pictures of explanations, as SVG."""
+"""Results, explanations and graphs as SVG and HTML."""

@@ -1,0 +1,1 @@
+"""kglink inside other libraries."""
