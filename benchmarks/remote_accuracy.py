@@ -14,6 +14,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -106,7 +107,8 @@ def cold_requests(graph: str, ranker: str, server: StandIn, texts: list[str]) ->
     counts = []
     for text in texts:
         server.requests.clear()
-        kglink.link(text, kg=_connect(graph, cache=False), ranker=ranker)
+        account = uuid.uuid4().hex  # so that the ranker has not seen this graph either
+        kglink.link(text, kg=_connect(graph, cache=False, user=account), ranker=ranker)
         counts.append(len(server.requests))
     return counts
 

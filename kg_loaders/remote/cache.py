@@ -43,7 +43,7 @@ class Cache:
         stored = self._mending(self._read, list(keys.values())) if keys else {}
         found = {item: stored[key] for item, key in keys.items() if key in stored}
         if missing := [item for item in keys if item not in found]:
-            for part in filter(None, fetch(missing)):
+            for part in fetch(missing):
                 found |= json.loads(json.dumps(part))  # as they will be when they are read back
                 self._mending(self._write, {keys[item]: part[item] for item in part})
         return found

@@ -77,7 +77,7 @@ class Client:
 
     def _follow(self, request: requests.Request) -> Reply:
         """Follows redirects itself, since the usual way turns a POST into a GET with no query."""
-        url = request.url
+        url = str(request.url)
         for _ in range(_REDIRECTS + 1):
             reply = self._exchange(request, url)
             if reply.status not in (301, 302, 303, 307, 308) or "Location" not in reply.headers:
@@ -91,7 +91,7 @@ class Client:
         headers = {**request.headers, "User-Agent": self.agent, **self.address.headers_for(url)}
         try:
             with _session(os.getpid()).request(
-                request.method,
+                str(request.method),
                 url,
                 params=request.params if url == request.url or "?" not in url else None,
                 data=request.data,

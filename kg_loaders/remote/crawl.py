@@ -71,7 +71,7 @@ class Crawl:
             log.warning(
                 "Left out %d entities whose IRIs are invalid, such as %r.", len(bad), bad[0]
             )
-        reached = set()
+        reached: set[str] = set()
         for chunk in self._chunks(iris, title):
             new = {i: n for i, n in self._reader.degrees(chunk).values() if i not in self._degrees}
             self._degrees |= new

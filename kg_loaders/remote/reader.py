@@ -56,22 +56,24 @@ class Reader:
         found = {}
         for iri, (final, statements) in self._following("degree", iris, pattern, 400).items():
             counts = [float(count) for _, predicate, count, _ in statements if not predicate]
-            facts = self._facts([*statements, (final, "", "", "")])  # an IRI's look may bar it
-            barred = any(role in (Role.EXCLUDED, Role.VOCABULARY) for _, role, *_ in facts)
+            barred = service.profile.rules(final).subject(final) != "keep" or any(
+                role in (Role.EXCLUDED, Role.VOCABULARY) for _, role, *_ in self._facts(statements)
+            )
             if not barred and (counts or service.finds_only_what_it_holds):
                 found[iri] = final, max(counts, default=0)
         return found
 
     def records(self, iris: Iterable[str]) -> dict[str, tuple[str, list[Fact]]]:
         """Where each IRI's redirects end, with the facts from it and some of those to it."""
-        telling = self.service.telling()
+
+        def incoming(iri: str) -> str:
+            # Filtering first could take the service through millions of a hub's triples.
+            some = f"SELECT ?s ?p {{ ?s ?p <{iri}> }} LIMIT {10 * INCOMING}"
+            telling = f"{{ {some} }} {self.service.telling()}"
+            return f"SELECT (<{iri}> AS ?e) ?s ?p {{ {telling} }} LIMIT {INCOMING}"
 
         def pattern(batch: list[str]) -> str:
-            incoming = (
-                f"SELECT (<{iri}> AS ?e) ?s ?p {{ ?s ?p <{iri}> {telling} }} LIMIT {INCOMING}"
-                for iri in batch
-            )
-            return terms.union([self.outgoing(batch), *incoming])
+            return terms.union([self.outgoing(batch), *map(incoming, batch)])
 
         found = self._following("record", iris, pattern, 40)
         return {iri: (final, self._facts(statements)) for iri, (final, statements) in found.items()}
@@ -112,7 +114,7 @@ class Reader:
         return self.ask("hierarchy", classes, pattern, 25)
 
     def _facts(self, statements: Iterable[Any]) -> list[Fact]:
-        return self.service.profile.facts(s for s in statements if s[1] or not s[2])
+        return self.service.profile.facts(s for s in statements if s[1])
 
     def _following(
         self, question: str, iris: Iterable[str], pattern: Callable[[list[str]], str], size: int
@@ -120,7 +122,7 @@ class Reader:
         """As `ask`, after redirects. An IRI whose redirects never end stays itself."""
         pending = {iri: iri for iri in iris}
         first = found = self.ask(question, pending, pattern, size)
-        ends = {}
+        ends: dict[str, tuple[str, list[Any]]] = {}
         for _ in range(_LONGEST_CHAIN):
             targets = {iri: self._target(iri, statements) for iri, statements in found.items()}
             ends |= {iri: (at, found[at]) for iri, at in pending.items() if not targets[at]}

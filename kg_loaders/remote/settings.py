@@ -23,8 +23,10 @@ _PRESET_ADDRESSES = {
     "wikidata": r"query(-next|-main)?\.wikidata\.org/|qlever\.dev/api/wikidata/?$",
     "dbpedia": r"dbpedia\.org/sparql/?$",
 }
-_NUMBERS = {"rate": int, "parallel": int, "retries": int}
-_NUMBERS |= dict.fromkeys(("timeout", "cache_days", "cache_megabytes"), float)  # type: ignore[arg-type]
+_NUMBERS: dict[str, type] = {
+    **dict.fromkeys(("rate", "parallel", "retries"), int),
+    **dict.fromkeys(("timeout", "cache_days", "cache_megabytes"), float),
+}
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ def is_remote(name: str) -> bool:
 
 
 def resolve(name_or_url: str, **given: Any) -> Settings:
-    known = [setting.name for setting in fields(Settings)]
+    known = [setting.name for setting in fields(Settings) if setting.name != "preset"]
     if unknown := given.keys() - known:
         raise KglinkError(f"There is no setting {min(unknown)!r}. There are: {', '.join(known)}.")
     given = {name: value for name, value in given.items() if value is not None}

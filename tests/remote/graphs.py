@@ -75,7 +75,8 @@ dbr:Jupiter rdfs:label "Jupiter"@en .
 """
     + "".join(
         f'<{DBR}Møøn_{n}> rdfs:label "Moon{n}"@en ; a dbo:Moon .\n'
-        f'dbr:Jupiter dbo:satellite <{DBR}Møøn_{n}> ; dbo:motto "Ĵ木{n // 2}"@{("de", "fr")[n % 2]} .\n'
+        f"dbr:Jupiter dbo:satellite <{DBR}Møøn_{n}> ;"
+        f' dbo:motto "Ĵ木{n // 2}"@{("de", "fr")[n % 2]} .\n'
         for n in range(MOONS)
     )
 )

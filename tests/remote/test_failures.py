@@ -139,7 +139,7 @@ def test_a_refusal_stops_the_rest_of_a_batch_and_keeps_its_answers(wikidata):
     wikidata.faults[API].extend([None] * 4 + [Reply(403)])
     with pytest.raises(KglinkError, match="403"):
         kg.find(names)
-    assert count(wikidata, API) == 6
+    assert count(wikidata, API) == 5
     kg.find(names)
     assert count(wikidata, API) == 13
 
@@ -161,7 +161,7 @@ def test_an_endless_reply_ends(wikidata, monkeypatch):
 def test_a_time_out_shrinks_the_batch(wikidata):
     wikidata.faults[SPARQL].append(Reply(504))
     assert len(connect("wikidata").entities([f"{WD}Q{n}" for n in range(8)])) == 8
-    assert [r.fields["query"].count("LIMIT") for r in wikidata.requests][:2] == [8, 2]
+    assert [r.fields["query"].count("AS ?e)") for r in wikidata.requests][:2] == [8, 2]
 
 
 def test_a_cut_off_graph_is_refused(wikidata):
@@ -230,7 +230,7 @@ def test_the_rate_with_a_contact(wikidata, pauses):
 
 def test_three_requests_at_most_run_at_once(wikidata):
     wikidata.faults[API].extend([lambda reply: Reply(200, reply.body, delay=0.1)] * 12)
-    with ThreadPoolExecutor(4) as pool:
-        [*pool.map(lambda n: connect("wikidata").find([f"a{n}", f"b{n}", f"c{n}"]), range(4))]
+    with ThreadPoolExecutor(12) as pool:
+        [*pool.map(lambda n: connect("wikidata").find([f"a{n}"]), range(12))]
     assert wikidata.most_busy <= 3
     assert count(wikidata, API) == 12

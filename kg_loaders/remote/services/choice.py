@@ -26,7 +26,7 @@ def choose(settings: Settings, endpoint: Endpoint, cache: Cache) -> Service:
     profile = get_profile(settings.profile)
     if settings.api and settings.search in (None, "wikibase"):
         api = Client(Address(settings.api, token=settings.api_token), settings, settings.parallel)
-        return Wikibase(endpoint, profile, api, settings.parallel)
+        return Wikibase(endpoint, profile, api)
     if settings.search == "virtuoso":
         return Virtuoso(endpoint, profile)
     found = cache.answer("survey", lambda: _survey(Service(endpoint, profile)))

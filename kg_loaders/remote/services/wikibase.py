@@ -5,7 +5,6 @@ Neither `wikibase:mwapi` nor the label service is used, since both end with Blaz
 
 import re
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import requests
@@ -34,18 +33,12 @@ class UnknownLanguage(KglinkError):
 class Wikibase(Service):
     finds_only_what_it_holds = False  # scholarly items are searched, but in another graph
 
-    def __init__(self, endpoint: Endpoint, profile: Profile, api: Client, parallel: int) -> None:
+    def __init__(self, endpoint: Endpoint, profile: Profile, api: Client) -> None:
         super().__init__(endpoint, profile, _MOST_SITELINKS)
-        self._api, self._parallel = api, parallel
+        self._api = api
 
     def search(self, names: list[str], lang: str) -> Iterator[dict[str, list[Hit]]]:
-        with ThreadPoolExecutor(self._parallel) as pool:
-            for first in range(0, len(names), self._parallel):  # so that a refusal stops the rest
-                some = names[first : first + self._parallel]
-                asked = {name: pool.submit(self._search, name, lang) for name in some}
-                yield {name: hits.result() for name, hits in asked.items() if not hits.exception()}
-                for hits in asked.values():
-                    hits.result()
+        return ({name: self._search(name, lang)} for name in names)
 
     def search_key(self, name: str) -> str:
         return name.lower()
@@ -65,14 +58,14 @@ class Wikibase(Service):
 
     def telling(self) -> str:
         """Leaves out the nodes of statements and sitelinks, and other forms of the same values."""
-        named = terms.iris([*_OWN_PREDICATES, expand("rdfs:comment")], ", ")
+        named = terms.iris([*_OWN_PREDICATES, *super().predicates("abstract")], ", ")
         return f'FILTER(CONTAINS(STR(?p), "{_DIRECT}") || ?p IN ({named}))'
 
     def described_at(self, iri: str) -> str:
         return iri.replace(_DIRECT, "/entity/")
 
     def _search(self, name: str, lang: str) -> list[Hit]:
-        fields = {"action": "wbsearchentities", "format": "json", "type": "item", "limit": 50}
+        fields = {"action": "wbsearchentities", "format": "json", "type": "item", "limit": "50"}
         fields |= {"search": name, "language": lang, "uselang": lang}
         try:
             return self._api.send(
