@@ -70,18 +70,13 @@ def load(
 def add(
     kg: Location,
     *sources: Any,
-    profile: Location | None = None,
-    lang: Names = None,
     popularity: Location | None = None,
-    predicates: Names = None,
-    graphs: Names = None,
-    columns: Mapping[str, str] | None = None,
-    base: str | None = None,
-    format: str | None = None,
     workers: int | None = None,
     progress: bool = True,
+    **reading: Any,
 ) -> Store:
-    """Inserts or updates entities. `profile` and `base` default to those of the load.
+    """Inserts or updates entities. It takes the options of `load` but `classes`, and by default
+    uses the `profile` and `base` of the store's load.
 
     A new label or description takes the place of the old one in its language, and the old label
     stays as an alias. All else that an entity had stays too.
@@ -90,9 +85,8 @@ def add(
     listed = _listed(kg, sources) if sources or not popularity else []
     with writing(store.path) as folder:
         snapshot = store.snapshot()
-        settings = snapshot.manifest.options
-        profile, base = profile or settings.get("profile"), base or settings.get("base")
-        options = _options(profile, lang, predicates, graphs, columns, base, format)
+        given = {name: value for name, value in reading.items() if value is not None}
+        options = _options(**snapshot.manifest.options | given)
         shards = Shards(folder.shards, workers)
         event = _event("add", sources=read_sources(shards, listed, popularity, options, progress))
         _revise(folder, snapshot, shards, event, progress)
@@ -183,13 +177,13 @@ def _iris(names: Names) -> frozenset[str] | None:
 
 
 def _options(
-    profile: Location | None,
-    lang: Names,
-    predicates: Names,
-    graphs: Names,
-    columns: Mapping[str, str] | None,
-    base: str | None,
-    format: str | None,
+    profile: Location | None = None,
+    lang: Names = None,
+    predicates: Names = None,
+    graphs: Names = None,
+    columns: Mapping[str, str] | None = None,
+    base: str | None = None,
+    format: str | None = None,
 ) -> ReadOptions:
     tags = (lang if isinstance(lang, str) else ",".join(lang or ())).replace(",", " ").split()
     named = os.fspath(profile) if profile else None

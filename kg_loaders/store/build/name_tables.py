@@ -36,6 +36,7 @@ def _choose_postings(db: Database) -> None:
         CREATE TABLE best AS
         SELECT key, s, min((kind::UBIGINT << 56) | place) AS best, bit_or(languages) AS languages
         FROM names GROUP BY key, s;
+        DROP TABLE names;
 
         CREATE TABLE ranked AS
         SELECT key, s, (best >> 56)::UTINYINT AS kind, best & {(1 << 56) - 1}::UBIGINT AS place,

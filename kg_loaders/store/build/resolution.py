@@ -1,6 +1,6 @@
 """Decides, in DuckDB, which facts stay and whose they are: exclusion, redirects and narrowing.
 
-It leaves the views `facts` and `names` and the table `nodes`. Only numbers are aggregated,
+It leaves `facts`, `names`, `edges` and `nodes`. Only numbers are aggregated,
 since DuckDB can spill those to disk.
 """
 
@@ -58,10 +58,10 @@ def _find_redirects(db: Database) -> None:
 def _follow_redirects(db: Database) -> None:
     unmoved = (Role.SITELINKS, Role.VOCABULARY, OUTSIDE)
     db.run(f"""
-        CREATE VIEW resolved AS
+        CREATE TABLE resolved AS
         SELECT f.place + if(moved.s IS NULL, 0, {_MOVED})::UBIGINT AS place,
             coalesce(moved.target, f.s) AS s,
-            if(moved.s IS NOT NULL AND f.role IN {among(NAMING)}, {Role.ALIAS}, f.role) AS role,
+            if(moved.s NOTNULL AND f.role IN {among(NAMING)}, {Role.ALIAS}, f.role)::UINT8 AS role,
             f.field, coalesce(aimed.target, f.o) AS o, f.text, f.s AS written_s
         FROM shard_facts f
         ANTI JOIN excluded ON f.s = excluded.s
@@ -72,10 +72,9 @@ def _follow_redirects(db: Database) -> None:
             AND (moved.s IS NULL OR f.role NOT IN {among(unmoved)})
             AND (f.s = f.o OR coalesce(moved.target, f.s) != coalesce(aimed.target, f.o, 0));
 
-        CREATE VIEW names AS
-        SELECT n.* REPLACE (
-            coalesce(moved.target, n.s) AS s,
-            if(moved.s IS NULL, n.kind, {NameKind.ALIAS})::UTINYINT AS kind)
+        CREATE TABLE names AS
+        SELECT place, key, languages, coalesce(moved.target, n.s) AS s,
+            if(moved.s IS NULL, n.kind, {NameKind.ALIAS})::UTINYINT AS kind
         FROM shard_names n
         ANTI JOIN excluded USING (s)
         LEFT JOIN redirects moved ON n.s = moved.s

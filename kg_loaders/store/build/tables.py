@@ -81,6 +81,7 @@ def write_records(db: Database, folder: Path) -> None:
         for batch in db.batches(query):
             hashes.append(batch["o"])
             holders.append(nodes(batch["s"]))
+    db.run("DROP TABLE resolved")
 
 
 def write_edges(db: Database, folder: Path) -> None:
