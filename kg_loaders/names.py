@@ -53,6 +53,7 @@ LANGUAGES = (
 )
 OTHER_LANGUAGE = 1 << 30
 ANY_LANGUAGE = 1 << 31
+ENGLISH = 1 << LANGUAGES.index("en") | ANY_LANGUAGE
 
 
 @cache

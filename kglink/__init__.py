@@ -4,11 +4,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from kg_loaders.errors import KglinkError as KglinkError
     from kg_loaders.load import add as add
     from kg_loaders.load import load as load
     from kg_loaders.load import remove as remove
-
-    from kg_loaders.errors import KglinkError as KglinkError
     from kglink.evaluation.evaluate import evaluate as evaluate
     from kglink.graph import open_kg as open_kg
     from kglink.integrations.pandas import link_column as link_column

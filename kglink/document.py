@@ -1,6 +1,5 @@
 """The working state that the pipeline's stages fill in, one after another."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,8 +10,6 @@ from kg_loaders.names import WORD
 from kglink.explanation import Evidence
 
 Span = tuple[int, int]
-
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(slots=True)
@@ -67,7 +64,7 @@ class Document:
     @cached_property
     def readable(self) -> str:
         """The text as an encoder reads it best, at the same offsets: not shouted."""
-        text = _SURROGATE.sub("\ufffd", self.text)
+        text = self.text
         if text.isupper() and len(self.words) > 1:
             return "".join(character.lower()[0] for character in text)
         return text

@@ -1,6 +1,7 @@
 """What users hand in, checked and turned into documents."""
 
 import operator
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -9,6 +10,7 @@ from kg_loaders.prefixes import expand
 from kglink.document import Document, Span
 
 MAX_TEXT_LENGTH = 1_000_000
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 Context = str | Iterable[str] | Mapping[str, Any]
 Record = str | Mapping[str, Any]
@@ -32,11 +34,16 @@ def to_document(record: Record, lang: str | None = None) -> Document:
             "Split it into paragraphs and pass them to link_many."
         )
     lang = lang.lower().replace("_", "-") if lang else None
-    document = Document(str(text), lang, context, values, id=fields.get("id"))
+    document = Document(_whole(text), lang, context, values, id=fields.get("id"))
     if (spans := fields.get("mentions")) is not None:
         document.given = True
         document.mentions = [document.mention(*span) for span in _spans(spans, len(text))]
     return document
+
+
+def _whole(text: str) -> str:
+    """Half a surrogate pair, as in a tweet that was cut short, becomes U+FFFD."""
+    return _SURROGATE.sub("\ufffd", text)
 
 
 def _spans(mentions: Any, length: int) -> list[Span]:
@@ -66,4 +73,4 @@ def _context(context: Context | None) -> tuple[str, dict[str, list[str]]]:
 
 def _texts(value: Any) -> list[str]:
     items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-    return [text for item in items if item is not None and (text := str(item).strip())]
+    return [text for item in items if item is not None and (text := _whole(str(item).strip()))]

@@ -1,5 +1,6 @@
 """The default search for candidates: the likelier a mention, the more ways it is looked up."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from kglink.document import Document, Mention
 
 POSSIBLE, LIKELY = 0.03, 0.25  # probabilities of a mention
 _FEW = 3
+_SIGNS = re.compile(r"[+#]+")
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,12 @@ class Reach:
         if self.meanings:
             search((q for q in unknown if len(key(q.name)) > 3), kg, "fuzzy", 5)
             search(unknown, kg, "words", 8)
-            self.meanings(
-                [q.mention for q in likely if " " not in q.name or not _known(q.mention)], kg
-            )
+        if self.meanings and kg.indexed:
+            vague = [q.mention for q in likely if " " not in q.name or not _known(q.mention)]
+            self.meanings.nearest(vague, kg)
+            self.meanings.translated([query.mention for query in unknown], kg)
+        for document in documents:
+            _tell_signs_apart(document)
 
 
 def _known(mention: Mention) -> bool:
@@ -63,3 +68,11 @@ def _adjusted(documents: Sequence[Document]) -> list[Query]:
         for mention in document.mentions
         for start, end in adjusted_spans(document, mention)
     ]
+
+
+def _tell_signs_apart(document: Document) -> None:
+    """The index ignores signs, but "C", "C++" and "C#" are three names."""
+    for mention in document.mentions:
+        if signs := _SIGNS.match(document.text, mention.end):
+            signed = [o for o in mention.options if o.match.name.endswith(signs[0])]
+            mention.options = signed or mention.options

@@ -6,6 +6,8 @@ from typing import Any
 
 from kg_loaders.errors import KglinkError
 from kg_loaders.graph import KnowledgeGraph, Match, Search
+from kg_loaders.names import key
+from sampling.verbalise import local_name, readable_names
 
 _DEPTH = 1000  # namesakes to look through for those that pass
 _IRIS_A_QUERY = 200
@@ -13,6 +15,8 @@ _WRITABLE_IRI = re.compile(r'[^\x00-\x20<>"{}|^`\\]+')
 
 
 class Restricted:
+    """A type is a class's IRI, its English label or its id."""
+
     def __init__(self, kg: KnowledgeGraph, types: Collection[str], where: str | None) -> None:
         if where is not None and not re.search(r"[?$]entity\b", where):
             raise KglinkError('where must speak of ?entity, as in "?entity wdt:P31 wd:Q5".')
@@ -41,8 +45,12 @@ class Restricted:
     def _of_types(self, iris: list[str]) -> set[str]:
         types = [entity.types if entity else () for entity in self._kg.entities(iris)]
         classes = sorted({iri for own in types for iri in own})
-        above = zip(classes, self._kg.superclasses(classes), strict=True)
-        fitting = {iri for iri, superclasses in above if superclasses & self._types}
+        above = dict(zip(classes, self._kg.superclasses(classes), strict=True))
+        wanted = set(self._types)
+        if names := {key(name) for name in wanted if ":" not in name}:
+            labels = readable_names(self._kg, sorted(set().union(*above.values())), None)
+            wanted |= {i for i, name in labels.items() if names & {key(name), key(local_name(i))}}
+        fitting = {iri for iri, superclasses in above.items() if superclasses & wanted}
         return {iri for iri, own in zip(iris, types, strict=True) if not fitting.isdisjoint(own)}
 
     def _satisfying(self, iris: list[str]) -> set[str]:

@@ -5,15 +5,17 @@ from functools import lru_cache
 from math import exp, log
 
 from rapidfuzz import fuzz
+from rapidfuzz.distance import OSA
 
 from kg_loaders.graph import NameKind
-from kg_loaders.names import ANY_LANGUAGE, language_bit, without_qualifier, words
+from kg_loaders.names import ENGLISH, without_qualifier, words
 from kglink.document import Document, Mention, Option
 from kglink.mentions.shapes import case_style
 
 SPAN = (
     *("odds", "given", "words", "characters", "whole_text", "capitalised", "cased_text"),
     *("capitals", "digits", "rival_odds", "inside_a_name", "known"),
+    *("outer_odds", "inner_odds"),
 )
 _SEARCHES = ("exact", "form", "fuzzy", "words", "meaning", "initials")
 ROUTE = (
@@ -23,8 +25,9 @@ ROUTE = (
 SPELLING = (
     *("same_text", "same_letters", "same_words", "ratio", "length_ratio", "words_of_mention"),
     *("words_of_name", "same_last_word", "name_in_lower_case", "name_in_capitals", "qualified"),
+    *("edits", "sorted_ratio", "same_start", "other_digits", "name_starts_mention"),
 )
-MEANING = ("likeness", "in_english")
+MEANING = ("likeness", "in_english", "rest_in_text")
 PRIOR = ("ranked", "fame", "fame_lead", "share", "namesakes")
 COLUMNS = (*SPAN, *ROUTE, *SPELLING, *MEANING, *PRIOR)
 
@@ -33,7 +36,6 @@ _ROUTES = {
     for search in _SEARCHES
     for kind in NameKind
 }
-_ENGLISH = language_bit("en") | ANY_LANGUAGE
 _RANKED = log(300)  # a graph whose top prior is smaller says little about prominence
 _KIND_DISCOUNTS = (0, 0, 0.08, 0.2)  # on the scale of fame
 _ROUTE_DISCOUNT = 0.3
@@ -46,11 +48,14 @@ def name_features(document: Document, top_prior: float) -> Iterator[tuple[float,
     """
     cased = case_style(document.text) == "mixed"
     ranked, scale = min(1, log(top_prior) / _RANKED), max(log(top_prior), _RANKED)
+    everything = set(words(f"{document.text} {document.context}"))
     known = [m for m in document.mentions if any(_is_whole_name(o, m) for o in m.options)]
     for mention in document.mentions:
         if not mention.options:
             continue
         span = _span(document, mention, cased, known)
+        own = words(mention.text)
+        around = everything.difference(own)
         searches = [_search(option, mention) for option in mention.options]
         fames = [log(option.match.prior) / scale for option in mention.options]
         claims = [
@@ -69,7 +74,8 @@ def name_features(document: Document, top_prior: float) -> Iterator[tuple[float,
                 *span,
                 *_ROUTES[search, match.kind],
                 *_spelling(document.as_written(mention, match.name), match.name),
-                *(max(0, 4 * option.likeness - 3), bool(match.languages & _ENGLISH)),
+                *(max(0, 3 * option.likeness - 2), bool(match.languages & ENGLISH)),
+                _rest_in_text(match.name, own, around),
                 *(ranked, 2 * fame, 2 * lead, exp(12 * claim) / total, namesakes),
             )
 
@@ -78,9 +84,11 @@ def _span(
     document: Document, mention: Mention, cased: bool, known: list[Mention]
 ) -> tuple[float, ...]:
     text, count = mention.text, len(words(mention.text))
-    others = (
-        [] if document.given else [m for m in known if m is not mention and m.overlaps(mention)]
-    )
+    rivals = [m for m in document.mentions if m is not mention and m.overlaps(mention)]
+    rivals = [] if document.given else rivals
+    others = [m for m in rivals if any(m is other for other in known)]
+    outer = [m.probability for m in rivals if m.start <= mention.start and mention.end <= m.end]
+    inner = [m.probability for m in rivals if mention.start <= m.start and m.end <= mention.end]
     return (
         _odds(mention.probability),
         document.given,
@@ -94,6 +102,8 @@ def _span(
         _odds(max((other.probability for other in others), default=0)),
         any(other.start <= mention.start and mention.end <= other.end for other in others),
         any(other is mention for other in known),
+        _odds(min(1, sum(outer))),
+        _odds(min(1, sum(inner))),
     )
 
 
@@ -118,7 +128,23 @@ def _spelling(text: str, name: str) -> tuple[float, ...]:
         name[:1].islower(),
         name.isupper(),
         qualified,
+        min(4, OSA.distance(spelt, named)) / 2,
+        fuzz.ratio(" ".join(sorted(own)), " ".join(sorted(its))) / 100,
+        spelt[:3] == named[:3],
+        {*filter(str.isdigit, own)} != {*filter(str.isdigit, its)},
+        spelt.startswith(named),
     )
+
+
+def _rest_in_text(name: str, own: list[str], around: set[str]) -> float:
+    """The share of the name's further words that stand elsewhere: "Texas" for "Paris, Texas"."""
+    rest = [word for word in _long_words(name) if word not in own]
+    return sum(word in around for word in rest) / len(rest) if rest else 0
+
+
+@lru_cache(1 << 16)
+def _long_words(name: str) -> list[str]:
+    return [word for word in words(name) if len(word) > 3]
 
 
 def _search(option: Option, mention: Mention) -> str:

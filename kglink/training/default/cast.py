@@ -3,7 +3,7 @@
 from collections import defaultdict
 from random import Random
 
-from kg_loaders.graph import Entity
+from kg_loaders.graph import Entity, NameKind
 from kg_loaders.names import without_qualifier
 from kg_loaders.prefixes import expand
 from kg_loaders.store import Store
@@ -67,7 +67,28 @@ class Cast:
                 return f"{parts[-1]}, {' '.join(parts[:-1])}"
         if aliases and rng.random() < 0.15:
             return without_qualifier(rng.choice(aliases))
-        return _mistyped(name, rng) if len(name) > 6 and rng.random() < 0.03 else name
+        if len(parts) > 1 and rng.random() < 0.08:
+            return _reworded(parts, self.role(entity), rng)
+        return _mistyped(name, rng) if len(name) > 6 and rng.random() < 0.05 else name
+
+    def namesake(self, entity: Entity) -> Entity:
+        """Any bearer of the entity's name: one that only context can tell from the others."""
+        [matches] = self.kg.find([without_qualifier(entity.label())], limit=6)
+        iris = [match.iri for match in matches if match.kind <= NameKind.SHORT]
+        bearers = [e for e in self.kg.entities(iris) if e and (e.types or e.description())]
+        return self._rng.choice(bearers or [entity])
+
+
+def _reworded(words: list[str], role: str, rng: Random) -> str:
+    """Without a small word or the first or last of many, or in another order."""
+    if small := [i for i, word in enumerate(words) if word.islower() or word == "The"]:
+        i = rng.choice(small)
+        turned = i > 0 and rng.random() < 0.4  # "Hastings Battle"
+        return " ".join(words[i + 1 :] + words[:i] if turned else words[:i] + words[i + 1 :])
+    if len(words) > 2:
+        i = 1 if role == "P" else rng.choice([0, len(words) - 1])
+        return " ".join(words[:i] + words[i + 1 :])
+    return " ".join(words if role in "PW" else words[::-1])
 
 
 def _mistyped(name: str, rng: Random) -> str:

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from random import Random
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -29,8 +31,13 @@ from kglink.training.default.towers import Exercises, train_towers, untrained_to
 from kglink.training.examples import question
 
 THRESHOLD = 0.4  # for calibrated scores, the best F1 lies at about half of itself
-_RULE_SHARE = 0.3  # of the lessons
-_RULE_EPOCHS = 6  # times those of the networks before them
+_FOLDS, _FOLD_SHARE = 3, 0.3  # of the invented lessons
+_RULE_EPOCHS = 4  # times those of the networks before them
+
+
+class Syllabus(NamedTuple):
+    common: list[Lesson]  # the networks learn these first
+    folds: list[list[Lesson]]  # the rules learn these, from networks that have not
 
 
 class Rereading:
@@ -83,36 +90,26 @@ class Course:
     seed: int
 
     def teach(self, saved: Saved) -> Saved:
-        saved = self._step("networks", lambda d: self._networks(saved, self.lessons[0], d))
-        saved = self._step("rules", lambda d: self._rules(saved, self.lessons[1], d))
-        # The rules have seen how the networks do on new texts, so the networks may now learn those.
-        last = self.lessons[1] + self.lessons[0][::3]
-        return self._step(
-            "finish", lambda d: self._networks(saved, last, replace(d, epochs=2, rate=d.rate / 3))
-        )
+        saved = self._step("networks", lambda d: self._networks(saved, self.lessons.common, d))
+        ruled = self._step("rules", lambda d: self._rules(saved, d))
+        return self._step("finish", lambda d: self._finish(ruled, self.lessons.folds, d))
 
     @cached_property
-    def lessons(self) -> tuple[list[Lesson], list[Lesson]]:
-        """Those for the networks, and those for the rules."""
+    def lessons(self) -> Syllabus:
         rng = Random(self.seed)
-        parts: tuple[list[Lesson], list[Lesson]] = [], []
+        parts: list[list[Lesson]] = [[] for _ in range(1 + _FOLDS)]
+        shares = 1 - _FOLD_SHARE, *[_FOLD_SHARE / _FOLDS] * _FOLDS
         for kg, examples in self.gold.items():
             inventor = Inventor(Cast(kg, 2 * self.invented + 100, rng), rng)
-            for part, share in enumerate((1 - _RULE_SHARE, _RULE_SHARE)):
-                own = [
-                    e
-                    for e in examples
-                    if (crc32(question(e).encode()) % 100 < 100 * _RULE_SHARE) == part
-                ]
-                gold = from_gold(own, kg)
+            for part, share in enumerate(shares):
+                gold = from_gold([e for e in examples if _part(e) == part], kg)
                 steps = self.descent.progress(range(int(share * self.invented)), "Inventing texts")
-                parts[part].extend(inventor.lessons(steps, gold))
-                parts[part].extend(lesson.recased(rng, lower=0.15) for lesson in gold)
+                parts[part] += inventor.lessons(steps, gold)
+                parts[part] += [lesson.recased(rng, lower=0.15) for lesson in gold]
         if self.encoder:
-            everything = [*parts[0], *parts[1]]
-            texts = [text for k in everything for text in (k.document().readable, k.context)]
+            texts = [text for k in chain(*parts) for text in (k.document().readable, k.context)]
             self.encoder.remember(texts, self.descent)
-        return parts
+        return Syllabus(parts[0], parts[1:])
 
     @cached_property
     def exercises(self) -> Exercises | None:
@@ -136,20 +133,38 @@ class Course:
             saved = _with(saved, "towers", train_towers(towers, lessons, self.exercises, descent))
         return _with(saved, "spans", spans)
 
-    def _rules(self, saved: Saved, lessons: list[Lesson], descent: Descent) -> Saved:
-        played = rounds(
-            lessons, ranker.finder(saved, self.encoder), ranker.reach(self.encoder), descent
-        )
+    def _finish(self, saved: Saved, folds: Sequence[list[Lesson]], descent: Descent) -> Saved:
+        """Goes on with the folds, and with some common lessons so as not to forget those."""
+        new, common = list(chain(*folds)), self.lessons.common
+        lessons = new + descent.rng.sample(common, min(len(common), len(new) // 2))
+        return self._networks(saved, lessons, replace(descent, epochs=2, rate=descent.rate / 2))
+
+    def _rules(self, saved: Saved, descent: Descent) -> Saved:
+        """Each fold is played by networks that have been finished on the others."""
+        folds, reach = self.lessons.folds, ranker.reach(self.encoder)
+        players = [self._finish(saved, folds[:i] + folds[i + 1 :], descent) for i in range(_FOLDS)]
+        played = [
+            rounds(fold, ranker.finder(player, self.encoder), reach, descent)
+            for fold, player in zip(folds, players, strict=True)
+        ]
         descent = replace(descent, epochs=_RULE_EPOCHS * descent.epochs)
-        cases = [case for own in played for case in own.cases()]
+        cases = [case for own in chain(*played) for case in own.cases()]
         first = judges.train_judge(ranker.judge(saved, "first"), cases, descent)
         if self.encoder:
-            contexts = ranker.contexts(saved, self.encoder)
-            steps = descent.progress(played, "Weighing contexts")
-            cases = [case for own in steps for case in own.survivors(first, contexts).cases()]
+            cases = []
+            for player, fold in zip(players, played, strict=True):
+                contexts = ranker.contexts(player, self.encoder)
+                for own in descent.progress(fold, "Weighing contexts"):
+                    cases += own.survivors(first, contexts).cases()
             second = judges.train_judge(ranker.judge(saved, "second"), cases, descent)
             saved = _with_judge(saved, "second", second)
         return _with_judge(saved, "first", first)
+
+
+def _part(example: Example) -> int:
+    """0 for the common lessons, else a fold. Complete examples are all in folds: they calibrate."""
+    draw = crc32(question(example).encode())
+    return 1 + draw % _FOLDS if example.complete or draw % 1000 < 1000 * _FOLD_SHARE / 2 else 0
 
 
 def _with(saved: Saved, name: str, weights: Arrays, dtype: type = np.float16) -> Saved:

@@ -14,7 +14,7 @@ class Hidden:
 
     def __init__(self, kg: KnowledgeGraph, gold: Collection[str], rng: Random) -> None:
         self._kg, self._gold, self._salt = kg, frozenset(gold), rng.randrange(2**32)
-        self._absent = {iri for iri in sorted(gold) if rng.random() < 0.08}
+        self._absent = {iri for iri in sorted(gold) if rng.random() < 0.06}
         self._others = rng.choices([1, 0.3, 0.05], [80, 10, 10])[0]
         self._priors = rng.choices(["whole", "degree", "noisy", "flat"], [55, 15, 20, 10])[0]
         self._text, self._triples = rng.choices([(1, 1), (0, 1), (1, 0), (0, 0)], [82, 7, 6, 5])[0]
@@ -24,7 +24,7 @@ class Hidden:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._kg, name)
 
-    def seen(self, match: Match) -> Match | None:
+    def _seen(self, match: Match) -> Match | None:
         draw = crc32(match.iri.encode(), self._salt) / 2**32
         if match.iri in self._absent or (match.iri not in self._gold and draw > self._others):
             return None
@@ -41,7 +41,7 @@ class Hidden:
         self, names: Sequence[str], how: Search = "exact", limit: int = 50, lang: str | None = None
     ) -> list[Sequence[Match]]:
         found = self._kg.find(names, how, limit, lang)
-        return [[seen for match in matches if (seen := self.seen(match))] for matches in found]
+        return [[seen for match in matches if (seen := self._seen(match))] for matches in found]
 
     def entities(self, iris: Sequence[str]) -> list[Entity | None]:
         found = self._kg.entities(iris)

@@ -27,11 +27,14 @@ class Inventor:
     def __init__(self, cast: Cast, rng: Random) -> None:
         self._cast, self._kg, self._rng = cast, cast.kg, rng
         kinds = tomllib.loads(files(__package__).joinpath("templates.toml").read_text("utf-8"))
+        self._asking = [
+            (lang, frame) for lang, frames in kinds.pop("facts").items() for frame in _split(frames)
+        ]
         self._frames = [
-            (kind, lang, frame.strip())
+            (kind, lang, frame)
             for kind, by_lang in kinds.items()
             for lang, frames in by_lang.items()
-            for frame in re.split(r"[|\n]", frames.strip())
+            for frame in _split(frames)
         ]
 
     def lessons(self, steps: Iterable[int], gold: Sequence[Lesson]) -> list[Lesson]:
@@ -39,8 +42,9 @@ class Inventor:
         sure = [g for g in gold if not g.unsure and g.links and len(g.spans) == len(g.links)]
         makers: dict[Callable[[], Lesson | None], float] = {
             self.framed: 10,
-            self.keywords: 3,
-            self.cell: 1.5,
+            self.asking: 4,
+            self.keywords: 2,
+            self.cell: 2,
             self.abstract: 5,
             lambda: self.recast(self._rng.choice(sure)): 6 if sure else 0,
         }
@@ -65,22 +69,37 @@ class Inventor:
             pieces[i] = name, chosen[-1]
         return self._lesson(self._as_post(pieces) if kind == "posts" else pieces, lang)
 
+    def asking(self) -> Lesson | None:
+        """A question that names one of an entity's properties, or its class."""
+        lang, frame = self._rng.choice(self._asking)
+        entity = self._vague()
+        [relations] = self._kg.relations([entity.iri])
+        predicates = [r.predicate for r in relations if r.inverse == frame.startswith("^")]
+        for slot, terms in (("{R}", predicates), ("{T}", entity.types)):
+            names = [n for n in readable_names(self._kg, terms, lang).values() if n.count(" ") < 3]
+            if slot in frame and not names:
+                return None
+            frame = frame.replace(slot, self._rng.choice(names or [""]))
+        before, _, after = frame.lstrip("^").partition("{X}")
+        return self._lesson([before, (self._cast.name(entity, lang), entity), after], lang)
+
     def keywords(self) -> Lesson:
         """A name beside a word or two of what the graph says about it."""
-        entity = self._cast.pick("X")
+        entity, gap = self._vague(), self._rng.choice([" ", " ", ", "])
         pieces: list[Piece] = [
             (self._cast.name(entity, "en", 0.3), entity),
-            " ",
+            gap,
             self._hint(entity),
         ]
         return self._lesson(pieces if self._rng.random() < 0.7 else pieces[::-1], "en")
 
     def cell(self) -> Lesson:
         """A name alone, or with the rest of its row as context."""
-        entity = self._cast.pick("X")
-        lang = self._rng.choice([*entity.labels]) if self._rng.random() < 0.3 else "en"
+        count = self._rng.randrange(3)
+        entity = self._vague() if count else self._cast.pick("X")
+        lang = self._rng.choice([*entity.labels, "en"]) if self._rng.random() < 0.3 else "en"
         lesson = self._lesson([(self._cast.name(entity, lang, 0.05), entity)], lang)
-        hints = (self._hint(entity) for _ in range(self._rng.randrange(3)))
+        hints = (self._hint(entity) for _ in range(count))
         return replace(lesson, context=", ".join(h if isinstance(h, str) else h[0] for h in hints))
 
     def abstract(self) -> Lesson | None:
@@ -114,6 +133,10 @@ class Inventor:
             position = end
         return self._lesson([*pieces, lesson.text[position:]], lesson.lang)
 
+    def _vague(self) -> Entity:
+        entity = self._cast.pick("X")
+        return self._cast.namesake(entity) if self._rng.random() < 0.6 else entity
+
     def _hint(self, entity: Entity) -> Piece:
         rng = self._rng
         if rng.random() < 0.4 and (other := self._cast.neighbour(entity, "X")):
@@ -121,7 +144,9 @@ class Inventor:
         [triples] = sample_triples(self._kg, [entity.iri], [()], 2, rng.randrange(1000))
         terms = [*entity.types[:1], *(triple.predicate for triple in triples)]
         plain = [w for w in entity.description().split()[:15] if w.islower() and len(w) > 4]
-        hints = [*readable_names(self._kg, terms, "en").values(), *plain]
+        qualifier = entity.label()[len(without_qualifier(entity.label())) :].strip(" ,()")
+        names = [*readable_names(self._kg, terms, "en").values(), *plain, *[qualifier] * 3]
+        hints = [name for name in names if name and name.count(" ") < 3]
         return rng.choice(hints).lower() if hints else ""
 
     def _as_post(self, pieces: list[Piece]) -> list[Piece]:
@@ -130,7 +155,9 @@ class Inventor:
         plain = [frame for kind, _, frame in self._frames if kind == "posts" and "{" not in frame]
         words = [word for word in rng.choice(plain).split() if word.isalpha()] or [noise]
         handle = rng.choice(["", "_"]).join(rng.choices(words, k=2)) + rng.choice(["", "7", "89"])
-        opening = rng.choice(["", "", f"RT @{handle}: ", f"@{handle} ", f"{rng.choice(plain)} "])
+        opening = rng.choice(
+            ["", "", f"RT @{handle}: ", f"@{handle} ", f"{rng.choice(plain)} ", "🔥 "]
+        )
         endings = f" http://t.co/{noise}", f" #{rng.choice(words)}", f" via @{handle}", " :)", " 🎉"
         return [opening, *pieces, *rng.sample(endings, rng.randrange(3))]
 
@@ -142,3 +169,7 @@ class Inventor:
                 links.append(GoldLink(entity.iri, len(text), len(text) + len(piece)))
             text += piece
         return Lesson(self._kg, text, tuple(links), lang)
+
+
+def _split(frames: str) -> list[str]:
+    return [frame.strip() for frame in re.split(r"[|\n]", frames.strip())]

@@ -27,8 +27,16 @@ READS = {
         "ranked",
         "fame",
     ),
-    "prominence": (*_SITUATION, "whole_text", *names.PRIOR, "qualified"),
-    "context": (*context.FIT, *context.DESCRIPTION, "whole_text", "known", "share"),
+    "prominence": (*_SITUATION, "whole_text", *names.PRIOR, "qualified", "likeness"),
+    "context": (
+        *context.FIT,
+        *context.DESCRIPTION,
+        "whole_text",
+        "known",
+        "share",
+        "rest_in_text",
+        "likeness",
+    ),
     "relations": (*context.TRIPLES, "fit", "share"),
     "coherence": (*coherence.COLUMNS, "fame", "is_part"),
 }

@@ -67,7 +67,7 @@ def from_gold(examples: Sequence[Example], kg: KnowledgeGraph) -> list[Lesson]:
     for example in examples:
         text, links = example.text, example.links
         if example.complete:
-            lessons.append(Lesson(kg, text, links, example.lang, weight=2))
+            lessons.append(Lesson(kg, text, links, example.lang, weight=3))
             continue
         if example.lang in ("en", None):
             unsure = capitalised_outside(text, spans_of(links))

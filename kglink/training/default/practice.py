@@ -56,8 +56,7 @@ def rounds(
 
 def _round(lessons: list[Lesson], finder: SpanFinder, reach: Reach, descent: Descent) -> Round:
     gold = {link.iri for lesson in lessons for link in lesson.links}
-    hidden = Hidden(lessons[0].kg, gold, descent.rng)
-    kg = cast(KnowledgeGraph, hidden)
+    kg = cast(KnowledgeGraph, Hidden(lessons[0].kg, gold, descent.rng))
     documents = [lesson.document() for lesson in lessons]
     for lesson, document in zip(lessons, documents, strict=True):
         if lesson.spans and descent.rng.random() < _GIVEN:
@@ -66,16 +65,6 @@ def _round(lessons: list[Lesson], finder: SpanFinder, reach: Reach, descent: Des
     reach(documents, kg)
     for document in documents:
         document.shared.clear()
-        for mention in document.mentions:  # landmarks are remembered from the whole graph
-            mention.options = [
-                replace(option, match=match)
-                for option in mention.options
-                if (
-                    match := hidden.seen(option.match)
-                    if option.how in ("meaning", "initials")
-                    else option.match
-                )
-            ]
     found = with_options(documents)
     by_id = {id(document): lesson for document, lesson in zip(documents, lessons, strict=True)}
     return Round(kg, by_id, found, first_features(found, kg))
