@@ -1,19 +1,29 @@
 """Flat files, read through memory maps. A file's suffix gives the type of its items."""
 
 import mmap
+import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, overload
+from weakref import WeakValueDictionary
 
 TYPE_CODES = {".u8": "B", ".u32": "I", ".u64": "Q", ".f64": "d"}  # little-endian
 SEPARATOR = "\0"  # ends each item of a text that holds several
 
+# Each map holds a file descriptor, so small files are read instead, and maps are shared.
+SMALL_FILE = 1 << 18
+_maps: WeakValueDictionary[tuple[int, ...], mmap.mmap] = WeakValueDictionary()
+
 
 def _mapped(file: Path) -> mmap.mmap | bytes:
     with file.open("rb") as stream:
-        if not file.stat().st_size:
-            return b""  # an empty file cannot be mapped
-        return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+        status = os.fstat(stream.fileno())
+        if status.st_size <= SMALL_FILE:
+            return stream.read()
+        identity = status.st_dev, status.st_ino, status.st_size
+        if (mapped := _maps.get(identity)) is None:
+            mapped = _maps[identity] = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+        return mapped
 
 
 def numbers(file: Path) -> Any:

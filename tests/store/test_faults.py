@@ -159,3 +159,14 @@ def test_a_step_that_lacks_memory_gets_more(turtle, tmp_path, monkeypatch):
     monkeypatch.setattr("kg_loaders.store.build.database.MEGABYTES_A_THREAD", 1)
     source = turtle("".join(f':e{n} rdfs:label "Name {n}" .\n' for n in range(3000)))
     assert len(load(tmp_path / "store", source, workers=1, progress=False)) == 3000
+
+
+def test_garbage_in_the_middle_of_a_file_is_reported_as_damage(turtle, tmp_path):
+    source = turtle("".join(f':e{n} rdfs:label "Name {n}" .\n' for n in range(1500)))
+    path = load(tmp_path / "store", source, progress=False).path
+    [file] = path.glob("layer-*/labels.utf8")
+    whole = file.read_bytes()
+    file.write_bytes(whole[:5000] + b"\xff" * 100 + whole[5100:])
+    store = Store(path)
+    with pytest.raises(KglinkError, match=r"damaged.*kglink load"):
+        store.labels(list(store))

@@ -108,7 +108,8 @@ def test_fuzzy_search_agrees_with_comparing_every_name(turtle, tmp_path):
         assert matches == sorted(matches, key=distances.get)
 
 
-def test_hubs_and_common_words(turtle, tmp_path, found):
+def test_hubs_and_common_words(turtle, tmp_path, found, monkeypatch):
+    monkeypatch.setattr("kg_loaders.store.columns.SMALL_FILE", 0)  # as in a large store
     count = 1500
     spokes = (f':s{n} rdfs:label "Spoke n{n}" ; :to :hub . :hub :has :s{n} .' for n in range(count))
     source = turtle(':hub rdfs:label "Hub" . :s1 :to :s7 .' + "\n".join(spokes))
