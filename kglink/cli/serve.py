@@ -1,6 +1,7 @@
 """`kglink serve`"""
 
 import re
+from contextlib import suppress
 
 import click
 
@@ -87,8 +88,8 @@ def serve(
     settings = Settings(token, OPENREFINE + origins, hosts, match_score)
     linker = Linker(kg, ranker, device)
     if linker.kg.backend.indexed:
-        linker.link("A first text loads the Rest")  # so that no client waits for that
-    with run.listen(host, port) as listener:
+        linker.link("Qwzx", mentions=[(0, 4)])  # loads what the ranker would at the first request
+    with run.listen(host, port) as listener, suppress(KeyboardInterrupt):
         place = f"{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         click.echo(f"Serving on http://{place}/{'token/TOKEN/' if token else ''}", err=True)
         run.server(linker, settings).run([listener])

@@ -119,7 +119,7 @@ def _branch(group: Element, a: _Box, b: _Box, label: str, colour: str, plain: bo
 
 def _arc(group: Element, a: _Box, b: _Box, label: str, colour: str, plain: bool) -> int:
     """An edge within a column. Returns how far to the right it reaches."""
-    x, reach = a.right, min(24 + abs(a.y - b.y) // 4, 130)
+    x, reach = a.right, min(20 + abs(a.y - b.y) * 3 // 4, 200)
     middle = (a.y + b.y) // 2
     line = f"M{x} {a.y}C{x + reach} {a.y} {x + reach} {b.y} {x} {b.y}{_tip(x, b.y, 1)}"
     add(group, "path", d=line, fill="none", stroke=colour, opacity=0.9 if colour == _BLUE else 0.4)

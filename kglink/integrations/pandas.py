@@ -3,6 +3,8 @@
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
+from tqdm import tqdm
+
 from kg_loaders.errors import KglinkError
 from kglink.extras import needs_extra
 from kglink.linker import Linker
@@ -37,15 +39,13 @@ def link_column(
     others; as a mapping, it gives the property that each holds. With `whole`, each cell is one
     name, so the rows stay as they are. `options` are those of `Linker.link_many`.
     """
-    from tqdm.auto import tqdm
-
     properties = _properties(frame, column, context)
     cells = frame[[column, *properties]].itertuples(index=False, name=None)
     rows = [tuple(map(_texts, row)) for row in cells]
     distinct = list(dict.fromkeys(rows))
     linker = kg if isinstance(kg, Linker) else Linker(kg)
     records = (_record(row, list(properties.values()), whole) for row in distinct)
-    results = linker.link_many(records, **options | {"top_k": 0})
+    results = linker.link_many(records, **options)
     shown = tqdm(results, "Linking", len(distinct), unit=" texts", delay=1, disable=not progress)
     found = {
         row: [[getattr(link, name) for name in _COLUMNS] for link in result]

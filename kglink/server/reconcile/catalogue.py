@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import chain, islice
 
 from kg_loaders.facts import Role
+from kg_loaders.graph import NameKind
 from kg_loaders.names import key, words
 from kg_loaders.prefixes import expand
 from kg_loaders.store import Store
@@ -37,9 +38,8 @@ class Catalogue:
         def names() -> dict[str, str]:
             return {match.iri: match.name for match in self._kg.prominent(_NAMED)}
 
-        exact = [match.iri for match in self._kg.find([prefix], limit=10)[0]]
-        listed = self._listed("entities", prefix, names)
-        return _distinct(_written(prefix), exact, listed, self._searched(prefix))
+        exact, near = self._searched(prefix)
+        return _distinct(_written(prefix), exact, self._listed("entities", prefix, names), near)
 
     def types(self, prefix: str) -> list[str]:
         def names() -> dict[str, str]:
@@ -48,8 +48,8 @@ class Catalogue:
             above = sorted(chain(*self._kg.superclasses(used)))
             return readable_names(self._kg, [*used, *above], None)
 
-        rare = filter(self._members, self._searched(prefix))
-        return _distinct(_written(prefix), self._listed("types", prefix, names), rare)
+        exact, near = (filter(self._members, own) for own in self._searched(prefix))
+        return _distinct(_written(prefix), exact, self._listed("types", prefix, names), near)
 
     def properties(self, prefix: str) -> list[str]:
         def names() -> dict[str, str]:
@@ -83,8 +83,12 @@ class Catalogue:
         found = islice((iri for iri, name in spelt.items() if wanted in name), _FOUND)
         return sorted(found, key=lambda iri: spelt[iri] != wanted)
 
-    def _searched(self, prefix: str) -> list[str]:
-        return [entity.iri for entity in self._graph.search(prefix)] if key(prefix) else []
+    def _searched(self, prefix: str) -> tuple[list[str], list[str]]:
+        """Those that bear this very name, and those that bear one like it."""
+        if not key(prefix):
+            return [], []
+        exact = [m.iri for m in self._kg.find([prefix])[0] if m.kind < NameKind.ALIAS]
+        return exact, [entity.iri for entity in self._graph.search(prefix)]
 
     def _prominent(self) -> list[str]:
         return [match.iri for match in self._kg.prominent(_TYPED)]

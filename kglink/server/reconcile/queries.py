@@ -59,7 +59,7 @@ class Query(BaseModel):
 
     @property
     def values(self) -> dict[str, list[str]]:
-        values = defaultdict(list)
+        values: dict[str, list[str]] = defaultdict(list)
         for own in self.properties:
             values[to_iri(own.pid)] += map(_text, own.v if isinstance(own.v, list) else [own.v])
         return values
