@@ -56,29 +56,37 @@ def _find_redirects(db: Database) -> None:
 
 
 def _follow_redirects(db: Database) -> None:
+    """A subject's fate is to move to its target, or, if it has none, to go."""
     unmoved = (Role.SITELINKS, Role.VOCABULARY, OUTSIDE)
     db.run(f"""
-        CREATE TABLE resolved AS
-        SELECT f.place + if(moved.s IS NULL, 0, {_MOVED})::UBIGINT AS place,
-            coalesce(moved.target, f.s) AS s,
-            if(moved.s NOTNULL AND f.role IN {among(NAMING)}, {Role.ALIAS}, f.role)::UINT8 AS role,
-            f.field, coalesce(aimed.target, f.o) AS o, f.text, f.s AS written_s
-        FROM shard_facts f
-        ANTI JOIN excluded ON f.s = excluded.s
-        ANTI JOIN excluded gone ON f.o = gone.s
-        LEFT JOIN redirects moved ON f.s = moved.s
-        LEFT JOIN redirects aimed ON f.o = aimed.s
+        CREATE TABLE fates AS
+        SELECT s AS fated, target FROM redirects UNION ALL SELECT s, NULL FROM excluded;
+
+        CREATE VIEW moved AS
+        SELECT place + if(target IS NULL, 0, {_MOVED})::UBIGINT AS place,
+            coalesce(target, f.s) AS s, f.s AS written_s, field, o, text,
+            if(target NOTNULL AND f.role IN {among(NAMING)}, {Role.ALIAS}, f.role)::UINT8 AS role
+        FROM shard_facts f LEFT JOIN fates ON f.s = fated
         WHERE f.role != {Role.REDIRECT}
-            AND (moved.s IS NULL OR f.role NOT IN {among(unmoved)})
-            AND (f.s = f.o OR coalesce(moved.target, f.s) != coalesce(aimed.target, f.o, 0));
+            AND (fated IS NULL OR target NOTNULL AND f.role NOT IN {among(unmoved)});
+
+        CREATE TABLE resolved AS FROM moved WHERE role NOT IN {among(LINKING)};
+        CREATE TABLE pointing AS
+        SELECT s, written_s, role, field, o FROM moved WHERE role IN {among(LINKING)};
+
+        INSERT INTO resolved BY NAME
+        SELECT s, role, field, coalesce(target, p.o) AS o
+        FROM pointing p LEFT JOIN fates ON p.o = fated
+        WHERE (fated IS NULL OR target NOTNULL) AND (written_s = p.o OR s != coalesce(target, p.o));
+        DROP TABLE pointing;
 
         CREATE TABLE names AS
-        SELECT place, key, languages, coalesce(moved.target, n.s) AS s,
-            if(moved.s IS NULL, n.kind, {NameKind.ALIAS})::UTINYINT AS kind
-        FROM shard_names n
-        ANTI JOIN excluded USING (s)
-        LEFT JOIN redirects moved ON n.s = moved.s
-        WHERE moved.s IS NULL OR n.kind IN {among((NameKind.LABEL, NameKind.ALIAS))}""")
+        SELECT place, key, languages, coalesce(target, n.s) AS s,
+            if(target IS NULL, n.kind, {NameKind.ALIAS})::UINT8 AS kind
+        FROM shard_names n LEFT JOIN fates ON n.s = fated
+        WHERE fated IS NULL
+            OR target NOTNULL AND n.kind IN {among((NameKind.LABEL, NameKind.ALIAS))};
+        DROP TABLE fates""")
 
 
 def _narrow(db: Database, classes: Collection[str]) -> None:
