@@ -170,3 +170,21 @@ def test_garbage_in_the_middle_of_a_file_is_reported_as_damage(turtle, tmp_path)
     store = Store(path)
     with pytest.raises(KglinkError, match=r"damaged.*kglink load"):
         store.labels(list(store))
+
+
+@posix
+def test_workers_end_when_their_parent_is_killed(tmp_path):
+    script = """
+import os, sys, pathlib
+from kg_loaders.store.build.extraction import Job, Shards
+def jobs():
+    yield from (Job.of([]) for _ in range(9))
+    os.kill(os.getpid(), 9)
+Shards(pathlib.Path(sys.argv[1]), 2).extract(jobs())
+"""
+    # Workers inherit the output pipe, so this returns only when all of them are gone.
+    ended = subprocess.run(
+        [sys.executable, "-c", script, tmp_path], capture_output=True, timeout=300
+    )
+    assert ended.returncode == -signal.SIGKILL
+    assert any(tmp_path.iterdir())

@@ -1,8 +1,11 @@
 """Runs blocks through workers. Finished shards outlast an interruption, so a rerun resumes."""
 
 import gc
+import os
 import pickle
 import shutil
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
@@ -100,10 +103,21 @@ def _run(extract: Callable[[], Extract], number: int, shard: Path) -> None:
             gc.enable()
 
 
+def _end_with(parent: int) -> None:
+    """Ends this worker if its parent is killed. It would wait on their pipe for ever."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
+
+
 def _in_workers(tasks: Iterable[tuple], workers: int) -> None:
     # Unlike multiprocessing, loky does not run the user's script again in each worker.
-    # The time-out ends workers whose parent was killed.
-    pool = loky.ProcessPoolExecutor(workers, timeout=20)
+    pool = loky.ProcessPoolExecutor(workers, initializer=_end_with, initargs=(os.getpid(),))
     running: deque[Future] = deque()
     try:
         for task in tasks:
