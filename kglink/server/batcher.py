@@ -6,13 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from starlette.exceptions import HTTPException
-
 from kg_loaders.errors import KglinkError
 from kglink.linker import Linker
 from kglink.records import to_document
 from kglink.results import Result
-from kglink.server.replies import busy, too_large
+from kglink.server.replies import busy, malformed, too_large
 from kglink.server.settings import Limits
 from kglink.windows import CORE
 
@@ -75,7 +73,10 @@ class Batcher:
             self.check_batch(len(record.get("mentions") or ()))
             if len(record["text"]) > longest:
                 raise too_large("characters in a text", longest)
-            document = to_document(record)
+            try:
+                document = to_document(record)
+            except KglinkError as error:
+                raise malformed(str(error)) from error
             texts = document.text, document.context, *(m.text for m in document.mentions[1:])
             load += 1 + sum(map(len, texts)) // CORE
             if load > self._limits.queue:
@@ -101,11 +102,8 @@ class Batcher:
             if len(jobs) > 1:  # the fault may be one request's alone
                 for job in jobs:
                     await self._advance([job], share)
-            elif not jobs[0].done.done():  # the request was sound, so the graph has failed
-                failure = (
-                    HTTPException(502, str(error)) if isinstance(error, KglinkError) else error
-                )
-                jobs[0].done.set_exception(failure)
+            elif not jobs[0].done.done():
+                jobs[0].done.set_exception(error)
             return
         results = iter(linked)
         for job in jobs:

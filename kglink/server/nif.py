@@ -8,10 +8,10 @@ import pyoxigraph
 from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from kg_loaders.errors import KglinkError
 from kglink.exports import NIF, to_nif
 from kglink.results import Link, Result
 from kglink.server.batcher import Choices
+from kglink.server.replies import malformed
 from kglink.server.service import Served
 
 router = APIRouter()
@@ -44,14 +44,14 @@ def _records(body: bytes) -> list[dict[str, Any]]:
                 span = int(node["beginIndex"]), int(node["endIndex"])
                 spans.setdefault(node["referenceContext"], set()).add(span)
     except SyntaxError as error:
-        raise KglinkError(f"The body is not Turtle: {error.msg}.") from error
+        raise malformed(f"The body is not Turtle: {error.msg}.") from error
     except (AttributeError, KeyError, ValueError) as error:
-        raise KglinkError("Each span needs a whole nif:beginIndex and nif:endIndex.") from error
+        raise malformed("Each span needs a whole nif:beginIndex and nif:endIndex.") from error
     texts = {iri: node["isString"] for iri, node in nodes.items() if "isString" in node}
     if not texts:
-        raise KglinkError("The body has no text. Send a nif:Context with a nif:isString.")
+        raise malformed("The body has no text. Send a nif:Context with a nif:isString.")
     if len({iri.partition("#")[0] for iri in texts}) < len(texts):
-        raise KglinkError("Two contexts belong to one document. Send them one at a time.")
+        raise malformed("Two contexts belong to one document. Send them one at a time.")
     return [
         {"id": iri, "text": text, "mentions": sorted(spans[iri]) if iri in spans else None}
         for iri, text in texts.items()

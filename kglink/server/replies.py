@@ -15,6 +15,10 @@ class Json(JSONResponse):
         return json.dumps(content, ensure_ascii=False).encode("utf-8", "backslashreplace")
 
 
+def malformed(message: str) -> HTTPException:
+    return HTTPException(400, message)
+
+
 def too_large(what: str, limit: int) -> HTTPException:
     return HTTPException(413, f"The limit is {limit:,} {what}. Send less at a time.")
 
@@ -24,11 +28,12 @@ def busy() -> HTTPException:
 
 
 def error_reply(error: Exception) -> Json:
-    status, message, headers = 400, str(error), None
+    """A `KglinkError` that gets this far came from the graph, since requests are checked first."""
+    status, message, headers = 502, str(error), None
     if isinstance(error, HTTPException):
         status, message, headers = error.status_code, error.detail, error.headers
     elif isinstance(error, RequestValidationError | ValidationError):
         faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:3])
-        message = f"{'; '.join(faults).removeprefix(': ')}. See /openapi.json."
+        status, message = 400, f"{'; '.join(faults).removeprefix(': ')}. See /openapi.json."
     # Reconciliation clients look for the status in the body.
     return Json({"status": "error", "error": message}, status, headers)

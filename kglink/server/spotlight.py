@@ -6,12 +6,11 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
-from kg_loaders.errors import KglinkError
 from kg_loaders.graph import KnowledgeGraph
 from kg_loaders.prefixes import PREFIXES, expand
 from kglink.results import Link, Result
 from kglink.server.batcher import Choices
-from kglink.server.replies import Json
+from kglink.server.replies import Json, malformed
 from kglink.server.service import FormRoute, Served
 
 router = APIRouter(route_class=FormRoute)
@@ -38,7 +37,7 @@ class Parameters(BaseModel):
 async def annotate(asked: Annotated[Parameters, Query()], service: Served) -> Json:
     """Takes a query string or a form, and always answers in JSON."""
     if asked.sparql or asked.url:
-        raise KglinkError("This server fetches no url and runs no sparql. Send text, and types.")
+        raise malformed("This server fetches no url and runs no sparql. Send text, and types.")
     # Clients send 0 by default, which in Spotlight does not mean that every guess is wanted.
     threshold = max(asked.confidence, service.linker.ranker.threshold)
     [result] = await service.batcher.link([{"text": asked.text}], Choices(threshold=threshold))

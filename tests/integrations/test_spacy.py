@@ -6,7 +6,7 @@ from spacy import displacy
 from spacy.tokens import DocBin
 
 WD = "http://www.wikidata.org/entity/"
-TEXT = "🎉👩‍🔬 Marie Curie left Warsaw in 1891 for Qqxz"
+TEXT = "🎉👩‍🔬 Marie Curie was born in Warsaw in 1867, says Qqxz"
 CURIE, WARSAW = ("Marie Curie", WD + "Q7186"), ("Warsaw", WD + "Q270")
 
 
@@ -34,9 +34,9 @@ def test_it_finds_its_own_mentions_where_nothing_else_has():
 
 
 def test_it_links_existing_entities_and_leaves_them_as_they_are():
-    doc = pipeline("Warsaw", "1891", "Qqxz")(TEXT)
-    assert links(doc) == [WARSAW, ("1891", "NIL"), ("Qqxz", "NIL")]
-    assert [(ent.label_, ent.id_) for ent in doc.ents[:2]] == [("NAME", "Warsaw"), ("DATE", "1891")]
+    doc = pipeline("Warsaw", "1867", "Qqxz")(TEXT)
+    assert links(doc) == [WARSAW, ("1867", "NIL"), ("Qqxz", "NIL")]
+    assert [(ent.label_, ent.id_) for ent in doc.ents[:2]] == [("NAME", "Warsaw"), ("DATE", "1867")]
     assert [link["mention"] for link in doc._.kglink["links"]] == ["Warsaw", "Qqxz"]
 
 

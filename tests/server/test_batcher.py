@@ -49,7 +49,7 @@ def test_a_large_request_does_not_hold_up_a_small_one(choices):
 def test_a_failure_reaches_only_the_request_that_caused_it():
     (good, bad), _ = ask((["a"], Choices()), (["fails"], Choices()))
     assert good == ["a"]
-    assert (bad.status_code, bad.detail) == (502, "The endpoint is down.")
+    assert isinstance(bad, KglinkError)
 
 
 def test_a_full_queue_refuses_and_a_long_text_counts_as_several():

@@ -5,6 +5,7 @@ import pytest
 import requests
 from click.testing import CliRunner
 
+from kglink import KglinkError, Linker
 from kglink.cli import main
 
 TEXTS = [
@@ -79,6 +80,19 @@ def test_a_bad_request_is_told_its_fault(url, body, cause):
     reply = requests.post(f"{url}/link", data=body)
     assert reply.status_code == 400
     assert cause in reply.json()["error"]
+
+
+def test_a_failing_graph_is_an_error_and_never_no_links(serve, monkeypatch):
+    def find(*_, **__):
+        raise KglinkError("The endpoint is down.")
+
+    url = serve(linker := Linker("demo", "fast"))
+    monkeypatch.setattr(linker.kg.backend, "find", find)
+    suggested = requests.get(f"{url}/reconcile/suggest/entity?prefix=Oslo")
+    for reply in (post(url, {"text": "Oslo"}), suggested):
+        assert (reply.status_code, reply.json()["error"]) == (502, "The endpoint is down.")
+    monkeypatch.undo()
+    assert post(url, {"text": "Oslo"}).json()["links"]
 
 
 def test_openapi_describes_every_service(url):

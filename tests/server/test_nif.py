@@ -3,7 +3,7 @@ import requests
 from pynif import NIFCollection
 
 WD = "http://www.wikidata.org/entity/"
-TEXT = '🎉👩‍🔬 "Marie Curie"\r\nleft Warsaw for Qqxz'
+TEXT = '🎉👩‍🔬 "Qqxz"\r\nMarie Curie was born in Warsaw.'
 PREFIX = "@prefix nif: <http://persistence.uni-leipzig.org/nlp2rdf/ontologies/nif-core#> . "
 
 
