@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import orjson
 
 from kg_loaders.graph import KnowledgeGraph, Match, NameKind
 from kglink.caching import Memo
 from kglink.candidates.prominent import prominent_entities
 from kglink.candidates.trie import Trie
-from kglink.document import Document, Mention, Option
+from kglink.candidates.union import Mentions
+from kglink.document import Option
+from kglink.encoders.memo import identity, stored
 from kglink.encoders.seq2seq import Seq2Seq
 from kglink.extras import needs_extra
 
@@ -35,25 +38,39 @@ class Decoder:
     def __init__(self, writer: Seq2Seq, entities: int, beams: int) -> None:
         self._writer, self._entities, self._beams = writer, entities, beams
         self._tries: Memo[str, Trie] = Memo(2)
+        first = writer.model.prepare_decoder_input_ids_from_labels(
+            torch.tensor([writer.tokens("")])
+        )
+        writer.model.generation_config = GenerationConfig(  # with none of the model's own habits
+            num_beams=beams,
+            num_return_sequences=beams,
+            length_penalty=0.5,
+            decoder_start_token_id=int(first[0, 0]),
+            eos_token_id=writer.tokenizer.eos_token_id,
+            pad_token_id=writer.tokenizer.pad_token_id,
+            return_dict_in_generate=True,
+            output_scores=True,
+        )
 
-    def __call__(
-        self, mentions: Sequence[tuple[Document, Mention]], kg: KnowledgeGraph
-    ) -> list[list[Option]]:
-        [trie] = self._tries.get([kg.version], lambda _: [self._build(kg)])
-        if not trie.depth:
-            return [[] for _ in mentions]
+    def __call__(self, mentions: Mentions, kg: KnowledgeGraph) -> list[list[Option]]:
         sources = [
-            self._writer.tokens(
+            (
                 marked(d.readable[: m.start], d.readable[m.start : m.end], d.readable[m.end :]),
                 d.lang,
             )
             for d, m in mentions
         ]
-        return [
-            options(hypotheses, kg)
-            for start in range(0, len(sources), _BATCH)
-            for hypotheses in self._write(sources[start : start + _BATCH], trie)
-        ]
+
+        def write(new: list[tuple[str, str | None]]) -> Iterator[bytes]:
+            [trie] = self._tries.get([kg.version], lambda _: [self._build(kg)])
+            tokens = [self._writer.tokens(*source) for source in new]
+            for start in range(0, len(tokens), _BATCH):
+                yield from map(orjson.dumps, self._write(tokens[start : start + _BATCH], trie))
+
+        if not kg.prominent(1):
+            return [[] for _ in mentions]
+        model = f"{identity(self._writer.name)} {kg.version} {self._entities} {self._beams}"
+        return [options(orjson.loads(row), kg) for row in stored(model, sources, write)]
 
     def _build(self, kg: KnowledgeGraph) -> Trie:
         entries = (
@@ -72,24 +89,10 @@ class Decoder:
         """For each source, names with logprob / √length."""
         model, tokenizer = self._writer.model, self._writer.tokenizer
         ids, mask = self._writer.padded(sources)
-        start = model.prepare_decoder_input_ids_from_labels(
-            torch.tensor([self._writer.tokens("")])
-        )[0, 0]
         output = model.generate(
             input_ids=ids,
             attention_mask=mask,
-            generation_config=GenerationConfig(
-                num_beams=self._beams,
-                num_return_sequences=self._beams,
-                max_new_tokens=trie.depth + 1,
-                length_penalty=0.5,
-                early_stopping=True,
-                decoder_start_token_id=int(start),
-                eos_token_id=tokenizer.eos_token_id,
-                pad_token_id=tokenizer.pad_token_id,
-                return_dict_in_generate=True,
-                output_scores=True,
-            ),
+            max_new_tokens=trie.depth + 1,
             prefix_allowed_tokens_fn=lambda _, written: (
                 trie.following(written[1:].tolist()) or [tokenizer.pad_token_id]
             ),
@@ -110,7 +113,7 @@ def options(hypotheses: Sequence[tuple[str, float]], kg: KnowledgeGraph) -> list
     summed: dict[str, Option] = {}
     for (name, score), matches in zip(hypotheses, found, strict=True):
         for match in filter(_by_label, matches):
-            option = summed.setdefault(match.iri, Option(match, "decoder", name, -np.inf))
+            option = summed.setdefault(match.iri, Option(match, "decoder", name, score=-np.inf))
             option.score = float(np.logaddexp(option.score, score))
     return sorted(summed.values(), key=lambda option: (-option.score, -option.match.prior))
 

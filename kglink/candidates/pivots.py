@@ -10,13 +10,16 @@ import snowballstemmer
 
 from kg_loaders.graph import KnowledgeGraph, Match
 from kg_loaders.names import WORD, key, words
+from kglink.candidates.union import Mentions
 from kglink.candidates.vocabulary import Vocabulary, vocabulary
 from kglink.document import Document, Mention, Option
 from kglink.encoders.word_vectors import WordVectors
 
 NEIGHBOURS, BEAM, PHRASES, HITS = 10, 20, 10, 25
+_IN_THE_BAG = 4  # pivots of each word
 _LONGEST = 12  # words of a mention
 _TEMPERATURE = 0.1  # of the softmax over cosines
+_FREQUENCY = 0.05  # favours frequent words, as CSLS does: rare names are near every unknown word
 _K1, _B = 1.2, 0.75  # BM25's usual constants
 
 
@@ -24,9 +27,7 @@ _K1, _B = 1.2, 0.75  # BM25's usual constants
 class Pivots:
     vectors: WordVectors
 
-    def __call__(
-        self, mentions: Sequence[tuple[Document, Mention]], kg: KnowledgeGraph
-    ) -> list[list[Option]]:
+    def __call__(self, mentions: Mentions, kg: KnowledgeGraph) -> list[list[Option]]:
         if not kg.indexed:
             return [[] for _ in mentions]
         known = vocabulary(kg, self.vectors)
@@ -38,10 +39,14 @@ class Pivots:
         """score(e) = max over phrases p of score(p) · softmax(BM25 among p's hits)(e)."""
         own = WORD.findall(document.readable[mention.start : mention.end])[:_LONGEST]
         cosines = known.cosines(own, document.lang)
-        best = phrases([neighbours(w, row, known) for w, row in zip(own, cosines, strict=True)])
+        positions = [neighbours(word, row, known) for word, row in zip(own, cosines, strict=True)]
+        best = phrases(positions)
+        if len(positions) > 1:  # for a name that no one phrase translates well
+            bag = " ".join(word for choices in positions for word in list(choices)[:_IN_THE_BAG])
+            best[bag] = max(best.values())
         found = kg.find(list(best), "words", HITS)
         options = [
-            Option(match, "pivot", phrase, score * float(share))
+            Option(match, "pivot", phrase, score=score * float(share))
             for (phrase, score), hits in zip(best.items(), found, strict=True)
             for match, share in zip(hits, _softmax(bm25(phrase, hits, known)), strict=True)
         ]
@@ -50,8 +55,9 @@ class Pivots:
 
 def neighbours(word: str, cosines: np.ndarray, known: Vocabulary) -> dict[str, float]:
     """The word itself, as a name may not translate, and its nearest words: one for each stem."""
-    nearest = np.argsort(-cosines, kind="stable")[: 3 * NEIGHBOURS]
-    scored = [(known.words[row], cosines[row]) for row in nearest if cosines[row] > 0]
+    fits = (cosines + _FREQUENCY * known.frequencies) * (cosines > 0)
+    nearest = np.argpartition(-fits, range(min(len(fits), 2 * NEIGHBOURS)))[: 2 * NEIGHBOURS]
+    scored = [(known.words[row], fits[row]) for row in nearest if fits[row]]
     scored.insert(0, (key(word), scored[0][1] if scored else 1))
     by_stem: dict[str, tuple[str, float]] = {}
     for (pivot, _), share in zip(

@@ -5,10 +5,15 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 
 from kg_loaders.graph import KnowledgeGraph, Search
+from kglink.candidates.forms import forms
+from kglink.candidates.meanings import Meanings
 from kglink.candidates.search import Query, search
 from kglink.document import Document, Mention, Option
 
-Source = Callable[[Sequence[tuple[Document, Mention]], KnowledgeGraph], list[list[Option]]]
+_OF_A_FORM = 3
+
+Mentions = Sequence[tuple[Document, Mention]]
+Source = Callable[[Mentions, KnowledgeGraph], list[list[Option]]]
 """Each mention's options, the likeliest first."""
 
 
@@ -33,11 +38,32 @@ class NameSearch:
     how: Search
     limit: int
 
-    def __call__(
-        self, mentions: Sequence[tuple[Document, Mention]], kg: KnowledgeGraph
-    ) -> list[list[Option]]:
-        copies = [Mention(mention.text, mention.start, mention.end) for _, mention in mentions]
+    def __call__(self, mentions: Mentions, kg: KnowledgeGraph) -> list[list[Option]]:
+        copies = _bare(mentions)
         if kg.indexed or self.how == "exact":  # a remote graph is asked once a name
             pairs = zip(copies, mentions, strict=True)
             search((Query(m, m.text, d.lang) for m, (d, _) in pairs), kg, self.how, self.limit)
         return [copy.options for copy in copies]
+
+
+@dataclass(frozen=True)
+class ByMeaning:
+    meanings: Meanings
+
+    def __call__(self, mentions: Mentions, kg: KnowledgeGraph) -> list[list[Option]]:
+        copies = _bare(mentions)
+        if kg.indexed:
+            self.meanings.nearest(copies, kg)
+            self.meanings.translated(copies, kg)
+        return [copy.options for copy in copies]
+
+
+def other_forms(mentions: Mentions, kg: KnowledgeGraph) -> list[list[Option]]:
+    """Names that a mention is an inflection, a compound or an inversion of."""
+    spelt = [list(forms(mention.text)) if kg.indexed else [] for _, mention in mentions]
+    found = iter(kg.find([*chain(*spelt)], "exact", _OF_A_FORM))
+    return [[Option(m, "form", form) for form in own for m in next(found)] for own in spelt]
+
+
+def _bare(mentions: Mentions) -> list[Mention]:
+    return [document.mention(mention.start, mention.end) for document, mention in mentions]

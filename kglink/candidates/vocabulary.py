@@ -9,6 +9,7 @@ import numpy as np
 from kg_loaders.graph import KnowledgeGraph
 from kg_loaders.names import WORD, key
 from kglink.caching import Memo
+from kglink.encoders.pooled import unit
 from kglink.encoders.word_vectors import WordVectors
 
 NAMES, WORDS = 100_000, 20_000  # the most prominent names, and their most frequent words
@@ -27,13 +28,18 @@ class Vocabulary:
         self.words = [word for word, _ in self._counts.most_common(WORDS) if word.isalpha()]
         self.rows = {word: row for row, word in enumerate(self.words)}
         self._vectors = vectors
-        self._matrix = vectors([spellings[w] for w in self.words], "en") if self.words else None
+        self.frequencies = np.log([self._counts[word] for word in self.words])
+        if self.words:
+            matrix = vectors([spellings[word] for word in self.words], "en")
+            self._centre = matrix.mean(0)  # near which the words lie that the vectors hardly know
+            self._matrix = unit(matrix - self._centre)
 
     def cosines(self, words: Sequence[str], lang: str | None) -> np.ndarray:
         """A row for each of `words`, and a column for each word of the vocabulary."""
-        if self._matrix is None or not words:
+        if not self.words or not words:
             return np.zeros((len(words), len(self.words)))
-        return self._vectors(words, lang) @ self._matrix.T
+        vectors = self._vectors(words, lang)
+        return unit(vectors - self._centre * vectors.any(1, keepdims=True)) @ self._matrix.T
 
     def rarity(self, word: str) -> float:
         """BM25's inverse document frequency."""

@@ -40,6 +40,7 @@ class Seq2Seq:
                 f"The seq2seq model {name} could not be loaded on {device!r} ({error}). "
                 "Name a Hugging Face model or a folder with safetensors weights."
             ) from error
+        self.name = name
         self._pieces = Tokenizer.from_str(self.tokenizer.backend_tokenizer.to_str())
         self._pieces.no_padding()
         self._pieces.enable_truncation(MAX_TOKENS)

@@ -9,13 +9,15 @@ import numpy as np
 
 from kg_loaders.errors import KglinkError
 from kg_loaders.graph import KnowledgeGraph
+from kglink.candidates.meanings import Meanings
 from kglink.candidates.pivots import Pivots
-from kglink.candidates.union import NameSearch, Source, Union
+from kglink.candidates.union import ByMeaning, NameSearch, Source, Union, other_forms
 from kglink.document import Document
-from kglink.encoders.encoder import best_device
+from kglink.encoders.encoder import best_device, load_encoder
 from kglink.encoders.word_vectors import open_word_vectors
 from kglink.explanation import Evidence
 from kglink.features.contest import Contest
+from kglink.rankers.default.ranker import shipped_finder
 from kglink.rankers.folder import Saved
 from kglink.rankers.logic.derivation import Derivation
 from kglink.rankers.logic.rule import Rule
@@ -33,8 +35,9 @@ class Parts:
         self.settings, self.device = settings, device
         vectors = open_word_vectors(settings.word_vectors or settings.encoder, device)
         self.features = catalogue(settings, vectors, device)
-        names = NameSearch("exact", 50), NameSearch("fuzzy", 20), NameSearch("words", 50)
-        sources: list[Source] = [*names, Pivots(vectors)]
+        names = NameSearch("exact", 50), NameSearch("fuzzy", 20), NameSearch("words", 100)
+        meanings = ByMeaning(Meanings(load_encoder(settings.encoder, device)))
+        sources: list[Source] = [*names, other_forms, Pivots(vectors), meanings]
         if settings.decoder:
             from kglink.candidates.decoder import Decoder
             from kglink.encoders.seq2seq import Seq2Seq
@@ -80,8 +83,6 @@ class LikelySpans:
 
     @cached_property
     def _finder(self) -> Stage:
-        from kglink.mentions.finder import shipped_finder
-
         return shipped_finder(self.device)
 
 

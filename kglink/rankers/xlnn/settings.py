@@ -19,8 +19,8 @@ class Settings:
     decoder_entities: int = 200_000
     beams: int = 5
     candidates: int = 250
-    survivors: int = 8
-    description_words: int = 30
+    survivors: int = 6
+    description_words: int = 20
 
     def within(self, folder: Path) -> Self:
         def located(model: str) -> str:

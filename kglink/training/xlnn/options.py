@@ -25,7 +25,7 @@ class Options(Settings):
     epochs: int = 200
     learning_rate: float = 0.1
     folds: int = 5  # of the gold pairs that the generators are tuned on
-    tuning_epochs: int = 3
+    tuning_epochs: float = 3.0
     tuning_rate: float = 3e-4
     decoder_pairs: int = 50_000  # with 0, the decoder is used as it is
 

@@ -17,7 +17,7 @@ from kglink.rankers.xlnn.ranker import Parts
 from kglink.rankers.xlnn.settings import Settings
 from kglink.training.checkpoint import Step
 from kglink.training.job import Job
-from kglink.training.matcher.cases import in_windows
+from kglink.training.examples import in_windows
 from kglink.training.xlnn import fitting
 from kglink.training.xlnn.cases import Case, find_cases, sieved, table
 from kglink.training.xlnn.options import PRESETS as PRESETS
@@ -28,6 +28,7 @@ _THRESHOLDS = sorted((n / 20 for n in range(2, 11)), key=lambda t: abs(t - 0.25)
 
 
 def train(job: Job[Options]) -> Saved:
+    job = replace(job, train=list(in_windows(job.train)), dev=list(in_windows(job.dev)))
     options = job.options
     rule, sieve = options.rule(), options.sieve_rule()
     known = Parts(replace(options.settings, decoder="", word_vectors=""), job.device).features
@@ -87,8 +88,7 @@ def prepare_models(job: Job[Options]) -> Settings:
 
 def survivors(job: Job[Options], parts: Parts, sieve: Rule) -> tuple[Rule, list[Case]]:
     """Learns the sieve from some of the texts, and passes them all through it."""
-    examples = list(in_windows(job.train))
-    Random(job.seed).shuffle(examples)
+    examples = Random(job.seed).sample(job.train, len(job.train))
     steps = job.progress(find_cases(examples[:_SIEVE_TEXTS], parts, job.kg), "Finding candidates")
     cases = [case for step in steps for case in step]
     if not any(o.match.iri == case.iri for case in cases for o in case.contest.options):
@@ -115,7 +115,7 @@ def fit(rule: Rule, measured: fitting.Table, options: Options) -> Rule:
 
 def best_threshold(job: Job[Options], ranker: Ranker) -> float:
     """The one with the best F1 on raw dev texts; among equals, the nearest to the usual."""
-    complete = [example for example in in_windows(job.dev) if example.complete]
+    complete = [example for example in job.dev if example.complete]
     examples = Random(job.seed).sample(complete, min(len(complete), _DEV_TEXTS))
     documents = [Document(example.text, example.lang) for example in examples]
     run(ranker, documents, job.kg)

@@ -1,6 +1,7 @@
 """Fine-tunes seq2seq models: to write a text from a description, or a name from a mention."""
 
 from collections.abc import Iterator, Sequence
+from math import ceil
 from pathlib import Path
 from random import Random
 
@@ -23,7 +24,7 @@ def fine_tune(
     model: str,
     pairs: Sequence[Pair],
     folder: Path,
-    epochs: int,
+    epochs: float,
     learning_rate: float,
     seed: int = 0,
     device: str = "cpu",
@@ -34,10 +35,11 @@ def fine_tune(
     writer, random = Seq2Seq(model, device), Random(seed)
     torch.manual_seed(seed)
     batches: list[list[Pair]] = []
-    for _ in range(epochs):
+    for _ in range(ceil(epochs)):
         alike = sorted(random.sample(pairs, len(pairs)), key=writer.length)  # little padding
         own = [alike[start : start + _BATCH] for start in range(0, len(alike), _BATCH)]
         batches += random.sample(own, len(own))
+    del batches[ceil(epochs * ceil(len(pairs) / _BATCH)) :]
     optimiser = torch.optim.AdamW(writer.model.train().parameters(), learning_rate, fused=True)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0.1, len(batches))
     for batch in tqdm(batches, f"Fine-tuning {folder.name}", disable=None):
