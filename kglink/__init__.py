@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from kg_loaders.load import add as add
     from kg_loaders.load import load as load
     from kg_loaders.load import remove as remove
+    from kg_loaders.remote import connect as connect
+    from kg_loaders.remote.pull import pull as pull
     from kglink.evaluation.evaluate import evaluate as evaluate
     from kglink.graph import open_kg as open_kg
     from kglink.integrations.pandas import link_column as link_column
@@ -24,11 +26,13 @@ _HOMES = {
     "Linker": "kglink.linker",
     "Result": "kglink.results",
     "add": "kg_loaders.load",
+    "connect": "kg_loaders.remote",
     "evaluate": "kglink.evaluation.evaluate",
     "link": "kglink.linker",
     "link_column": "kglink.integrations.pandas",
     "load": "kg_loaders.load",
     "open_kg": "kglink.graph",
+    "pull": "kg_loaders.remote.pull",
     "remove": "kg_loaders.load",
     "train": "kglink.training.train",
 }

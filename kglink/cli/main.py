@@ -1,7 +1,6 @@
 """The group of commands, and how their errors reach the user."""
 
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import click
@@ -25,10 +24,10 @@ class _Commands(click.Group):
     """Imports a command only when it is needed, and prints the user's errors as one line."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for name, module in _MODULES.items() if find_spec(f"kglink.cli.{module}")]
+        return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
+        if cmd_name not in _MODULES:
             return None
         return getattr(import_module(f"kglink.cli.{_MODULES[cmd_name]}"), cmd_name)
 
