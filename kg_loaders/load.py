@@ -86,7 +86,8 @@ def add(
     with writing(store.path) as folder:
         snapshot = store.snapshot()
         given = {name: value for name, value in reading.items() if value is not None}
-        options = _options(**snapshot.manifest.options | given)
+        settings: dict[str, Any] = snapshot.manifest.options | given
+        options = _options(**settings)
         shards = Shards(folder.shards, workers)
         event = _event("add", sources=read_sources(shards, listed, popularity, options, progress))
         _revise(folder, snapshot, shards, event, progress)
