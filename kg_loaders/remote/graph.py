@@ -84,14 +84,15 @@ class RemoteGraph:
         if not names:
             return {}
         service, language = self.reader.service, terms.language(lang)
-        spellings = {service.search_key(name): name for name in names}
+        keys = {name: service.search_key(name, language) for name in names}
+        spellings = {searched: name for name, searched in keys.items()}
 
         def fetch(missing: list[str]) -> Iterator[dict[str, list[Hit]]]:
-            for part in service.search([spellings[name] for name in missing], language):
-                yield {service.search_key(n): matching.shortlist(n, part[n]) for n in part}
+            for part in service.search([spellings[searched] for searched in missing], language):
+                yield {keys[name]: matching.shortlist(name, hits) for name, hits in part.items()}
 
-        found = self.cache.answers(f"search {language}", spellings, fetch)
-        return {name: [Hit(*hit) for hit in found[service.search_key(name)]] for name in names}
+        found = self.cache.answers("search", spellings, fetch)
+        return {name: [Hit(*hit) for hit in found[keys[name]]] for name in names}
 
     def prominent(self, count: int) -> list[Match]:
         return []

@@ -72,6 +72,7 @@ dbo:City a owl:Class ; rdfs:label "city"@en ; rdfs:subClassOf dbo:Settlement .
 dbo:Settlement a owl:Class ; rdfs:label "settlement"@en ; rdfs:subClassOf dbo:Place .
 dbo:birthPlace a owl:ObjectProperty ; rdfs:label "birth place"@en, "Geburtsort"@de .
 dbr:Jupiter rdfs:label "Jupiter"@en .
+dbr:Izmir rdfs:label "İzmir"@tr, "إزمير"@ar, "ＩＺＭ２"@ja .
 """
     + "".join(
         f'<{DBR}Møøn_{n}> rdfs:label "Moon{n}"@en ; a dbo:Moon .\n'

@@ -95,6 +95,17 @@ def test_a_scan_ignores_accents_and_spacing(oxigraph_url):
     assert [own[0].name for own in matches] == ["Zürich", "Łódź", "Spider-Man", "AC/DC"]
 
 
+def test_a_scan_reads_other_scripts(oxigraph_url):
+    matches = connect(oxigraph_url).find(["İzmir", "izmir", "إزمير", "ازمير", "ＩＺＭ２"])
+    assert [own[0].iri for own in matches] == [DBR + "Izmir"] * 5
+
+
+def test_an_ending_is_forgiven_at_no_cost(endpoint, monkeypatch):
+    assert not found(endpoint, "Warschaus")
+    monkeypatch.setenv("KGLINK_OFFLINE", "1")
+    assert found(endpoint, "Warschaus", "fuzzy") == [("Warsaw", NameKind.LABEL)]
+
+
 def test_a_plain_look_up_tries_the_usual_cases(oxigraph_url):
     kg = connect(oxigraph_url, search="literal")
     assert found(kg, "marie curie") == [("Marie_Curie", NameKind.LABEL)]

@@ -49,9 +49,9 @@ class Service:
         for batch, rows in self.endpoint.batches(HIT_VARIABLES, pattern, names, self.names_a_query):
             yield self._attributed(batch, rows)
 
-    def search_key(self, name: str) -> str:
-        """Equal for two names that are sure to find the same."""
-        return name
+    def search_key(self, name: str, lang: str) -> str:
+        """Equal for two searches that are sure to find the same."""
+        return f"{lang} {name}"
 
     def predicates(self, *meanings: str) -> list[str]:
         found = (iri for meaning in meanings for iri in self.profile.predicates(meaning))
@@ -110,8 +110,14 @@ class Service:
         return sorted(hits)
 
 
+def shortened(name: str) -> list[str]:
+    """The name without what may be an ending, as in "Eiffelturms": fuzzy search finds these."""
+    return [name[:-1], name[:-2]] if len(name) > 5 and name[-6:].isalpha() else []
+
+
 def _spellings(name: str) -> list[str]:
     first, *rest = name.lower().split()
     headline = [first.title(), *(word.title() if len(word) > 3 else word for word in rest)]
     cases = (name, name.lower(), name.upper(), name.title(), name.capitalize(), " ".join(headline))
-    return sorted({spelling for text in cases for spelling in (text, text.replace("’", "'"))})
+    texts = (*cases, *shortened(name), *shortened(name.title()))
+    return sorted({spelling for text in texts for spelling in (text, text.replace("’", "'"))})

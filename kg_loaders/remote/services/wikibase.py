@@ -40,8 +40,8 @@ class Wikibase(Service):
     def search(self, names: list[str], lang: str) -> Iterator[dict[str, list[Hit]]]:
         return ({name: self._search(name, lang)} for name in names)
 
-    def search_key(self, name: str) -> str:
-        return name.lower()
+    def search_key(self, name: str, lang: str) -> str:
+        return f"{lang} {name.lower()}"
 
     def predicates(self, *meanings: str) -> list[str]:
         return [p for p in super().predicates(*meanings) if p in _OWN_PREDICATES or _DIRECT in p]
