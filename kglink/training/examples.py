@@ -1,11 +1,14 @@
 """Gold files, as the examples to train on and to choose by."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
 from kg_loaders.errors import KglinkError
 from kg_loaders.graph import KnowledgeGraph
+from kglink import windows
+from kglink.document import Document
 from kglink.evaluation.gold import Example, read_gold
 from kglink.training.align import align
 
@@ -25,6 +28,21 @@ def read_examples(paths: Sequence[Path], kg: KnowledgeGraph) -> list[Example]:
             )
         examples += own
     return align(examples, kg)
+
+
+def in_windows(examples: Sequence[Example]) -> Iterator[Example]:
+    """Long texts in the pieces that linking reads them in."""
+    for example in examples:
+        for window in windows.split(Document(example.text)):
+            text, shift = window.document.text, window.offset
+            links = (
+                replace(k, start=k.start - shift, end=k.end - shift)
+                if k.start is not None and k.end is not None
+                else k
+                for k in example.links
+            )
+            inside = (k for k in links if 0 <= (k.start or 0) <= (k.end or 0) <= len(text))
+            yield replace(example, text=text, links=tuple(inside))
 
 
 def split(examples: Sequence[Example], seed: int) -> tuple[list[Example], list[Example]]:

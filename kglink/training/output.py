@@ -54,6 +54,7 @@ def publish(saved: Saved, draft: Path, output: Path, work: Path) -> None:
     replace(saved, training={**saved.training, "files": files}).write(new)
     for path in new.rglob("*"):
         if path.is_file():
+            shutil.copymode(new / MANIFEST, path)  # safetensors writes for its owner alone
             flush(path)
     if not output.exists():
         new.rename(output)

@@ -75,7 +75,7 @@ def train(
         "options": recorded(as_dict(chosen)),
         "seed": seed,
     }
-    recipe = json.dumps([record, graph.source, graph.top_prior]).encode()
+    recipe = json.dumps([record, graph.version]).encode()
 
     folder = Path(output or unused_folder()).expanduser().resolve()
     try:

@@ -23,12 +23,20 @@ def queries(document: Document) -> list[Query]:
     ]
 
 
-def may_be_misspelt(query: Query) -> bool:
-    """Whether the query is a plausible mention that no entity bears as a whole name."""
+def is_named(mention: Mention) -> bool:
+    """Whether the mention is exactly the whole of some entity's name."""
+    return any(
+        option.how == "exact"
+        and option.query == mention.text
+        and option.match.kind != NameKind.PART
+        for option in mention.options
+    )
+
+
+def is_unknown(query: Query) -> bool:
+    """Whether the query is a plausible mention that is nobody's name, as it is written."""
     mention = query.mention
-    own = (option for option in mention.options if option.query == mention.text)
-    named = any(option.match.kind != NameKind.PART for option in own)
-    return query.name == mention.text and mention.probability > _PLAUSIBLE and not named
+    return query.name == mention.text and mention.probability > _PLAUSIBLE and not is_named(mention)
 
 
 def promise(mention: Mention, option: Option) -> float:

@@ -4,7 +4,7 @@ Candidates of overlapping mentions compete, with each other and with "no link". 
 separate mentions that a triple joins support each other.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import log, log1p
 from typing import NamedTuple
 
@@ -12,16 +12,23 @@ import numpy as np
 from array_api_compat import array_namespace
 
 from kg_loaders.graph import NameKind
-from kglink.document import Document, Mention, Option
+from kg_loaders.names import words
+from kglink.document import Document, Mention
 from kglink.rankers.matcher.arrays import Array
-from kglink.rankers.matcher.candidates import promise
+from kglink.rankers.matcher.candidates import is_named, promise
 from kglink.rankers.matcher.pairs import options
 
-TEXT_CUES = ("bias", "match", "mention", "mention odds")
-PRIOR_CUES = ("prominence", "prior share", "alias", "part of name", "misspelt", "other span")
+TEXT_CUES = ("bias", "match", "mention", "mention odds", "several words")
+JOINT_CUES = ("other mentions", "within a name")
+PRIOR_CUES = (
+    *("prominence", "prior share", "most promising"),
+    *("alias", "part of name", "inexact", "other span"),
+)
 SUPPORT = "support"
 _ROUNDS = 2
 _SURE = 0.002  # no tagger's probability is taken to be nearer to 0 or 1
+
+Cues = tuple[float, ...]
 
 
 class Sentence(NamedTuple):
@@ -34,11 +41,10 @@ class Sentence(NamedTuple):
 
 def sentence(document: Document, matches: Sequence[float], top_prior: float) -> Sentence:
     found = options(document)
-    totals = {id(m): sum(promise(m, o) for o in m.options) for m in document.mentions}
-    rows = [
-        _text_cues(mention, match) + _prior_cues(mention, option, totals[id(mention)], top_prior)
-        for (mention, option), match in zip(found, matches, strict=True)
-    ]
+    rows = []
+    for mention in filter(lambda mention: mention.options, document.mentions):
+        of_mention = _mention_cues(mention) + _joint_cues(document, mention)
+        rows += [of_mention + own for own in _prior_cues(mention, top_prior)]
     starts, ends = np.array([(mention.start, mention.end) for mention, _ in found]).T
     overlapping = (starts[:, None] < ends) & (starts < ends[:, None])
     owners = np.array([id(mention) for mention, _ in found])
@@ -49,7 +55,8 @@ def sentence(document: Document, matches: Sequence[float], top_prior: float) -> 
         joined[numbers[triple.subject], numbers[triple.object]] = triple.subject != triple.object
     entities = [numbers[option.match.iri] for _, option in found]
     allies = (joined | joined.T)[np.ix_(entities, entities)] & ~overlapping
-    cues = dict(zip(TEXT_CUES + PRIOR_CUES, np.array(rows).T, strict=True))
+    columns = np.column_stack([np.ones(len(rows)), matches, rows]).T
+    cues = dict(zip(TEXT_CUES + JOINT_CUES + PRIOR_CUES, columns, strict=True))
     return Sentence(cues, rivals.astype(float), allies.astype(float))
 
 
@@ -69,18 +76,32 @@ def _compete(logits: Array, rivals: Array) -> Array:
     return odds / (1 + (rivals @ odds[..., None])[..., 0])
 
 
-def _text_cues(mention: Mention, match: float) -> tuple[float, ...]:
+def _mention_cues(mention: Mention) -> Cues:
     tagged = min(max(mention.probability, _SURE), 1 - _SURE)
-    return 1, match, tagged, log(tagged / (1 - tagged))
+    return tagged, log(tagged / (1 - tagged)), len(words(mention.text)) > 1
 
 
-def _prior_cues(mention: Mention, option: Option, total: float, top: float) -> tuple[float, ...]:
-    """They do not depend on the size of the graph or the scale of its popularity."""
-    return (
-        min(log1p(option.match.prior) / log1p(max(top, 1)), 1),
-        log(promise(mention, option) / total),
-        option.match.kind == NameKind.ALIAS,
-        option.match.kind == NameKind.PART,
-        option.how != "exact",
-        option.query != mention.text,
+def _joint_cues(document: Document, mention: Mention) -> Cues:
+    apart = (other.probability for other in document.mentions if not other.overlaps(mention))
+    around = (
+        other
+        for other in document.mentions
+        if other.start <= mention.start and mention.end <= other.end and other is not mention
     )
+    return min(sum(apart), 1), not document.given and any(map(is_named, around))
+
+
+def _prior_cues(mention: Mention, top_prior: float) -> Iterator[Cues]:
+    """They do not depend on the size of the graph or the scale of its popularity."""
+    promises = [promise(mention, option) for option in mention.options]
+    best, total = max(promises), sum(promises)
+    for option, own in zip(mention.options, promises, strict=True):
+        yield (
+            min(log1p(option.match.prior) / log1p(max(top_prior, 1)), 1),
+            log(own / total),
+            own == best,
+            option.match.kind == NameKind.ALIAS,
+            option.match.kind == NameKind.PART,
+            option.how != "exact",
+            option.query != mention.text,
+        )

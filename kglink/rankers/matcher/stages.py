@@ -20,6 +20,7 @@ from kglink.rankers.matcher.sentence import SUPPORT, Sentence, decide, sentence
 
 DOCUMENTS_A_RUN = 32
 _PAIRS_A_RUN = 64
+_BY_WORDS = 3
 _EXPLAINED = 2  # candidates of a mention: those that `Link.explain` shows
 
 Vectors = Mapping[str, np.ndarray]
@@ -48,12 +49,13 @@ class Search:
     def find_candidates(self, documents: Sequence[Document], kg: KnowledgeGraph) -> None:
         open_ = [d for d in documents if self.joint and not d.given]
         fixed = [d for d in documents if d.given or not self.joint]
-        queries = [Query(m, m.text, d.lang) for d in open_ for m in d.mentions]
-        queries += [query for document in fixed for query in candidates.queries(document)]
+        own = [Query(m, m.text, d.lang) for d in open_ for m in d.mentions]
+        queries = own + [query for document in fixed for query in candidates.queries(document)]
         search(queries, kg, "exact", self.search_limit)
         if not (self.always_fuzzy and kg.indexed):
-            queries = list(filter(candidates.may_be_misspelt, queries))
+            queries = list(filter(candidates.is_unknown, queries))
         search(queries, kg, "fuzzy", self.search_limit)
+        search(filter(candidates.is_unknown, own), kg, "words", _BY_WORDS)
         for document in open_:
             readings.share_out(document)
 

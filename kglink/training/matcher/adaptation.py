@@ -10,6 +10,7 @@ from random import Random
 import torch
 from torch.nn.functional import cross_entropy
 
+from kg_loaders.errors import KglinkError
 from kglink.rankers.matcher.arrays import unit
 from kglink.training.job import Job
 from kglink.training.matcher.cases import Case
@@ -26,6 +27,8 @@ def adapt(job: Job[Options], cases: Sequence[Case], encoder: Tunable) -> list[fl
     pairs = (pair for case in cases for pair in (case.right, *case.wrong))
     about = {tuple(filter(None, pair.texts[1:])) for pair in pairs}
     entities = sorted(texts for texts in about if len(texts) > 1)
+    if len(entities) < 2:
+        raise KglinkError("The candidates have too little text to adapt to. Leave out adapt_steps.")
 
     def loss(batch: list[tuple[str, str]]) -> torch.Tensor:
         vectors = encoder.vectors(text for both in batch for text in both)

@@ -15,11 +15,18 @@ from kglink.document import Document, Mention, Option
 from kglink.evaluation.gold import Example
 from kglink.evaluation.metrics import Counts, overlap, total
 from kglink.rankers.matcher.pairs import options
-from kglink.rankers.matcher.sentence import PRIOR_CUES, SUPPORT, TEXT_CUES, Sentence, decide
+from kglink.rankers.matcher.sentence import (
+    JOINT_CUES,
+    PRIOR_CUES,
+    SUPPORT,
+    TEXT_CUES,
+    Sentence,
+    decide,
+)
 from kglink.training.matcher.options import Options
 
 _GUESS = {"match": 0.5, "mention odds": 0.5, "prior share": 0.5, SUPPORT: 1}
-_GUESS |= {"misspelt": -1, "other span": -1}
+_GUESS |= {"inexact": -1, "other span": -1}
 _PULL = 0.5  # towards the guess, which matters only when the dev set is small
 _THRESHOLDS = sorted((n / 20 for n in range(2, 15)), key=lambda t: abs(t - 0.4))
 _SENTENCES_A_RUN = 64
@@ -33,7 +40,7 @@ class Reading(NamedTuple):
 
 def fit_decision(readings: Sequence[Reading], settings: Options) -> dict[str, float]:
     """The weights under which the gold links are likeliest."""
-    names = [*TEXT_CUES, *PRIOR_CUES * settings.prior, *[SUPPORT] * settings.joint]
+    names = [*TEXT_CUES, *PRIOR_CUES * settings.prior, *(*JOINT_CUES, SUPPORT) * settings.joint]
     guess = torch.tensor([_GUESS.get(name, 0) for name in names], dtype=torch.float64)
     weights = guess.clone().requires_grad_()
     by_size = sorted(readings, key=lambda reading: len(reading.sentence.rivals))

@@ -1,12 +1,10 @@
 """Gold links, as choices between a right candidate and wrong ones."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from kglink import windows
 from kglink.document import Document
 from kglink.evaluation.gold import Example
 from kglink.rankers.matcher.network import Pair
@@ -20,21 +18,6 @@ _TEXTS_A_STEP = 256
 class Case(NamedTuple):
     right: Pair
     wrong: Sequence[Pair]
-
-
-def in_windows(examples: Sequence[Example]) -> Iterator[Example]:
-    """Long texts in the pieces that linking reads them in."""
-    for example in examples:
-        for window in windows.split(Document(example.text)):
-            text, shift = window.document.text, window.offset
-            links = (
-                replace(k, start=k.start - shift, end=k.end - shift)
-                if k.start is not None and k.end is not None
-                else k
-                for k in example.links
-            )
-            inside = (k for k in links if 0 <= (k.start or 0) <= (k.end or 0) <= len(text))
-            yield replace(example, text=text, links=tuple(inside))
 
 
 def find_cases(job: Job[Options]) -> list[Case]:

@@ -18,8 +18,8 @@ from kglink.training.matcher.options import Options
 from kglink.training.matcher.tunable import Tunable
 
 _HIDDEN = 128
-_DROPOUT = 0.2
-_UNLISTED = 0.2  # how far to trust that a word is no name, in a text whose links are not all listed
+_DROPOUT = 0.4
+_UNSURE = 0.2  # how far to trust that a word is no name, in a text whose links are not all placed
 _TEXTS_A_RUN = 256
 
 Words = Callable[[list[Example]], list[torch.Tensor]]
@@ -29,6 +29,7 @@ def train_tagger(job: Job[Options], encoder: Reader | Tunable) -> tuple[dict, li
     """The head's weights and each epoch's loss. A tunable encoder learns along with the head."""
     options = job.options
     examples = [example for example in job.train if Document(example.text).words]
+    words: Words
     if isinstance(encoder, Tunable):
         words, deep, reader = partial(_live_words, encoder), encoder.weights, encoder.reader
     else:
@@ -61,7 +62,8 @@ def gold_tags(example: Example) -> tuple[np.ndarray, np.ndarray]:
         inside = [i for i, (a, b) in enumerate(words) if a < end and start < b]
         if inside and (tags[inside] == OUTSIDE).all():
             tags[inside] = [BEGIN] + [INSIDE] * (len(inside) - 1)
-    trust = np.where(example.complete | (tags != OUTSIDE), 1, _UNLISTED)
+    all_placed = example.complete and len(spans) == len(example.links)
+    trust = np.where(all_placed | (tags != OUTSIDE), 1, _UNSURE)
     return tags, trust.astype(np.float32)
 
 

@@ -13,8 +13,9 @@ from kglink.mentions.tagger import Tagger
 from kglink.rankers.folder import Saved
 from kglink.rankers.matcher.reader import Reader
 from kglink.rankers.matcher.stages import DOCUMENTS_A_RUN, Scorer
+from kglink.training.examples import in_windows
 from kglink.training.job import Job
-from kglink.training.matcher.cases import find_cases, in_windows
+from kglink.training.matcher.cases import find_cases
 from kglink.training.matcher.features import Features
 from kglink.training.matcher.options import PAPER, SHIPPED, Options
 
@@ -37,9 +38,7 @@ def train(job: Job[Options]) -> Saved:
     # An encoder from a folder is saved with the ranker, which then depends on no other path.
     own = options.rounds or options.adapt_steps or Path(options.encoder).is_dir()
     encoder = Tunable(options.encoder, job.device, lower_case) if own else None
-    reader = (
-        encoder.reader if encoder else Reader(load_encoder(options.encoder, job.device), lower_case)
-    )
+    frozen = encoder.reader.encoder if encoder else load_encoder(options.encoder, job.device)
 
     if not (cases := find_cases(job)):
         raise KglinkError(
@@ -50,8 +49,9 @@ def train(job: Job[Options]) -> Saved:
     tuned = None
     if options.tune_tagger:  # the paper's tagger has an encoder of its own
         tuned = deepcopy(encoder) or Tunable(options.encoder, job.device, lower_case)
-    network, losses["network"] = train_network(job, cases, Features(reader), encoder)
-    reader = replace(reader)  # its encoder may have changed
+    features = Features(Reader(frozen, lower_case))
+    network, losses["network"] = train_network(job, cases, features, encoder)
+    reader = Reader(frozen, lower_case)  # a new one, as the encoder may have changed
     head, losses["tagger"] = train_tagger(job, tuned or reader)
 
     tagger = Tagger(tuned.reader if tuned else reader, head)
@@ -82,9 +82,8 @@ def _read_dev(job: Job[Options], tagger: Tagger, scorer: Scorer) -> list[Reading
         documents = [Document(example.text, example.lang) for example in examples]
         scorer.search.find_mentions(tagger, documents, job.kg)
         scorer.search.find_candidates(documents, job.kg)
-        for example, document, seen in zip(
-            examples, documents, scorer.weigh(documents, job.kg), strict=True
-        ):
+        weighed = scorer.weigh(documents, job.kg)
+        for example, document, seen in zip(examples, documents, weighed, strict=True):
             document.shared.clear()
             if seen:
                 readings.append(Reading(example, document, seen.sentence))

@@ -31,7 +31,7 @@ class Tunable:
         """For each text, what `Encoding.layers` and `.offsets` hold, with dropout and gradients."""
         tokens = [self._encoder.tokenizer.encode(shown) for shown in map(self.reader.shown, texts)]
         order = sorted(range(len(texts)), key=lambda i: len(tokens[i]))
-        found = {}
+        found: dict[int, torch.Tensor] = {}
         self._model.train()
         for run in (order[i : i + _TEXTS_A_RUN] for i in range(0, len(order), _TEXTS_A_RUN)):
             rows = [torch.tensor(tokens[i].ids, device=self._model.device) for i in run]
