@@ -28,7 +28,7 @@ class Subwords:
         return unit(np.array([self._model.get_word_vector(word.lower()) for word in words]))
 
 
-def train_subwords(kg: KnowledgeGraph, path: Path, entities: int = 200_000, seed: int = 0) -> None:
+def train_subwords(kg: KnowledgeGraph, path: Path, entities: int = 200_000) -> None:
     """Trains on a line for each prominent entity, where its names in all languages meet."""
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         corpus, draft = Path(folder, "corpus.txt"), Path(folder, "draft.bin")
@@ -38,9 +38,7 @@ def train_subwords(kg: KnowledgeGraph, path: Path, entities: int = 200_000, seed
         if not size:
             raise KglinkError(f"{kg.source} offers no text to train on. Load it as a store.")
         buckets = min(200_000, size)
-        model = fasttext.train_unsupervised(
-            str(corpus), minCount=2, bucket=buckets, seed=seed, verbose=0
-        )
+        model = fasttext.train_unsupervised(str(corpus), minCount=2, bucket=buckets, verbose=0)
         model.save_model(str(draft))
         draft.replace(path)
 

@@ -94,6 +94,8 @@ class Scorer:
 
     def __call__(self, documents: Sequence[Document], kg: KnowledgeGraph) -> None:
         contests = self.parts.survivors(self.parts.contests(documents, kg), self.sieve)
+        # One request to a remote graph, whose cache then answers each contest.
+        kg.entities([option.match.iri for contest in contests for option in contest.options])
         features = self.model.rule.features
         self.parts.measure(contests, features)
         for contest in contests:

@@ -71,7 +71,7 @@ def fit(rule: Rule, table: Table, loss: Loss, epochs: int, learning_rate: float)
     learner = Learner(rule)
     features = {name: torch.from_numpy(table.features[name]) for name in rule.features}
     real, gold = torch.from_numpy(table.real), torch.from_numpy(table.gold)
-    if not len(gold) or not any(free.requires_grad for free in learner.free):
+    if not epochs or not len(gold) or not any(free.requires_grad for free in learner.free):
         return rule
     optimiser = torch.optim.Adam(learner.parameters(), learning_rate, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, epochs)

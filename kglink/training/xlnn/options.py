@@ -22,8 +22,8 @@ class Options(Settings):
     sieve: Rule | str | None = None  # the rule that chooses the survivors
     loss: str = "likelihood"  # or "margin"
     margin: float = 0.6
-    epochs: int = 200
-    learning_rate: float = 0.1
+    epochs: int = 120
+    learning_rate: float = 0.2
     folds: int = 5  # of the gold pairs that the generators are tuned on
     tuning_epochs: float = 3.0
     tuning_rate: float = 3e-4

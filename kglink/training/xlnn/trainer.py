@@ -16,8 +16,8 @@ from kglink.rankers.xlnn.catalogue import chosen
 from kglink.rankers.xlnn.ranker import Parts
 from kglink.rankers.xlnn.settings import Settings
 from kglink.training.checkpoint import Step
-from kglink.training.job import Job
 from kglink.training.examples import in_windows
+from kglink.training.job import Job
 from kglink.training.xlnn import fitting
 from kglink.training.xlnn.cases import Case, find_cases, sieved, table
 from kglink.training.xlnn.options import PRESETS as PRESETS
@@ -66,7 +66,7 @@ def prepare_models(job: Job[Options]) -> Settings:
 
         vectors = "./words.bin"
         if not (job.folder / vectors).exists():
-            train_subwords(job.kg, job.folder / vectors, seed=job.seed)
+            train_subwords(job.kg, job.folder / vectors)
     elif vectors.endswith((".vec", ".bin")):
         vectors = str(Path(vectors).expanduser().resolve())
     if decoder and options.decoder_pairs:
@@ -99,7 +99,7 @@ def survivors(job: Job[Options], parts: Parts, sieve: Rule) -> tuple[Rule, list[
 
     def learn() -> Step:
         measured = table(cases, parts, sieve.features)
-        return Step({}, fit(sieve, measured, replace(job.options, loss="likelihood")).to_json())
+        return Step({}, fit(sieve, measured, Options()).to_json())
 
     sieve = Rule.from_json(job.checkpoint.once("sieve", learn).state)
     cases = sieved(cases, parts, sieve)

@@ -1,0 +1,140 @@
+import numpy as np
+import pytest
+
+from kglink import KglinkError
+from kglink.candidates.pivots import phrases
+from kglink.encoders import memo
+from kglink.encoders.word_vectors import open_word_vectors
+from kglink.features.surroundings import word_context
+from kglink.rankers.xlnn.ranker import Parts
+from kglink.rankers.xlnn.settings import Settings
+
+
+@pytest.fixture(scope="module")
+def parts():
+    return Parts(Settings(), "cpu")
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("KGLINK_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def aligned(tmp_path, cache):
+    (tmp_path / "w.en.vec").write_text("3 3\nliquid 2 0 0 \nmetal 0 1 0 \nsun 0 0 1 \n")
+    (tmp_path / "w.de.vec").write_text("3 3\nflüssiges 1 0 0\nmetall 0 1 0\nsun 1 0 0\n", "utf-8")
+    return str(tmp_path / "w.{lang}.vec")
+
+
+@pytest.mark.parametrize(
+    ("feature", "text"),
+    [
+        ("context", "[Mercury] is [poisonous]"),
+        ("word_context", "[Mercury] ist [giftig]"),
+        ("type", "[Mercury] ist ein Metall"),
+        ("text_description", "[Mercury] è un veleno liquido"),
+    ],
+)
+def test_context_speaks_for_the_less_prominent_namesake(parts, contest, feature, text):
+    own = contest(text)
+    parts.measure([own], [feature, "prominence"])
+    assert own.values["prominence"] == pytest.approx([1, 0.1])
+    assert own.values[feature][1] > own.values[feature][0] + 0.1
+
+
+def test_given_context_counts_as_another_mention(parts, contest):
+    own = contest("[Mercury]", values={"kind": ["liquid metal"]})
+    parts.measure([own], ["context"])
+    assert own.values["context"][1] == 1 > own.values["context"][0]
+
+
+def test_connected_needs_a_triple(parts, contest):
+    contests = [contest("[Mercury] and the [Sun]"), contest("[Mercury] and [Gold]")]
+    parts.measure(contests, ["connected"])
+    assert [list(own.values["connected"]) for own in contests] == [[1, 0], [0, 0]]
+
+
+def test_the_four_cosines_compare_cls_states(tiny, contest):
+    from transformers import AutoModel, AutoTokenizer
+
+    model, tokenizer = (kind.from_pretrained(tiny["bert"]) for kind in (AutoModel, AutoTokenizer))
+    own = contest("Is [Gold] dear?")
+    texts = {"mention": "Gold", "text": own.text, "name": "Gold", "description": "a precious metal"}
+    states = {k: model(**tokenizer(v, return_tensors="pt"))[0][0, 0] for k, v in texts.items()}
+    for left in ("mention", "text"):
+        for right in ("name", "description"):
+            Parts(Settings(mbert=tiny["bert"]), "cpu").measure([own], [f"mbert_{left}_{right}"])
+            a, b = states[left].detach(), states[right].detach()
+            cosine = float(a @ b / a.norm() / b.norm())
+            assert own.values[f"mbert_{left}_{right}"] == pytest.approx([cosine], abs=1e-6)
+
+
+def test_equation_1_slides_a_window_over_aligned_vectors(aligned, contest):
+    own = contest("[Mercury], [flüssiges Metall], [Gift]", "de")
+    assert word_context(open_word_vectors(aligned, "cpu"), own) == pytest.approx([0, (1 + 0) / 2])
+
+
+def test_vec_files_answer_by_language_and_are_converted_once(aligned, cache):
+    vectors = open_word_vectors(aligned, "cpu")
+    assert vectors(["Sun", "metal", "?"], "de").tolist() == [[1, 0, 0], [0, 1, 0], [0, 0, 0]]
+    assert vectors(["Sun", "Metall"], None).tolist() == [[0, 0, 1], [0, 1, 0]]
+    written = {path: path.stat().st_mtime_ns for path in cache.rglob("*.npy")}
+    open_word_vectors(aligned, "cpu")
+    assert written == {path: path.stat().st_mtime_ns for path in cache.rglob("*.npy")} != {}
+
+
+@pytest.mark.parametrize(
+    "text", ["", "2 2\na 1 0\n", "1 2\na 1\n", "1 2\na 1 0\nb 0 1\n", "a 1 0\n"]
+)
+def test_a_broken_vec_file_is_refused(tmp_path, cache, text):
+    (tmp_path / "w.vec").write_text(text)
+    with pytest.raises(KglinkError, match="not a whole"):
+        open_word_vectors(str(tmp_path / "w.vec"), "cpu")
+
+
+@pytest.mark.parametrize("name", ["gone.vec", "gone.bin"])
+def test_missing_vectors_are_named(tmp_path, name):
+    with pytest.raises(KglinkError, match=name):
+        open_word_vectors(str(tmp_path / name), "cpu")
+
+
+@pytest.mark.parametrize(
+    ("text", "label"), [("[dänischen] Filme", "Denmark"), ("der [Eiffelturm]", "Eiffel Tower")]
+)
+def test_pivots_reach_a_name_that_the_graph_has_only_in_english(parts, contest, store, text, label):
+    document = contest(text).document
+    parts.find_candidates([document], store)
+    [own] = parts.contests([document], store)
+    parts.measure([own], ["translation"])
+    assert own.labels[own.values["translation"].argmax()] == label
+
+
+def test_the_union_has_each_entity_once_and_keeps_to_its_limit(contest, store):
+    document = contest("[Mercury]").document
+    Parts(Settings(candidates=3), "cpu").find_candidates([document], store)
+    options = document.mentions[0].options
+    assert len({option.match.iri for option in options}) == len(options) == 3
+    assert [option.how for option in options].count("exact") == 2
+
+
+def test_phrases_keep_word_order_and_rank_by_mean_score():
+    found = phrases([{"united": 0.6, "joint": 0.4}, {"states": 0.9, "lands": 0.1}])
+    assert list(found) == ["united states", "joint states", "united lands", "joint lands"]
+    assert found["joint states"] == pytest.approx(0.65)
+
+
+def test_the_cache_computes_once_and_stays_bounded(cache, monkeypatch):
+    asked = []
+
+    def lengths(texts):
+        asked.extend(texts)
+        return np.array([[len(text)] for text in texts])
+
+    monkeypatch.setattr(memo, "MAX_ROWS", 2)
+    for texts in (["a", "bb", "a"], ["bb", "ccc"], ["a", "ccc"]):
+        assert memo.remembered("model", texts, lengths)[:, 0].tolist() == [*map(len, texts)]
+    assert asked == ["a", "bb", "ccc", "a"]
+    (cache / "memo.sqlite").write_text("damaged")
+    assert memo.remembered("model", ["bb"], lengths).tolist() == [[2]]
