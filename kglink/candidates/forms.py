@@ -17,6 +17,9 @@ def forms(name: str) -> Iterator[str]:
         yield f"{inverted[2]} {inverted[1]}"
     if (short := without_qualifier(name)) != name:
         yield short
+    if "-" in name:  # "ESA-Astronauten"
+        yield name.rpartition("-")[0]
+    yield f"The {name}"
     if word := _LAST_WORD.search(name):  # an ending, or the head of a compound: "Nobelpreisträger"
         shortest = word.start() + max(min(4, len(word[0]) - 1), len(word[0]) // 3, 2)
         yield from (

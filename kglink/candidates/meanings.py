@@ -18,6 +18,8 @@ LANDMARKS = 6000  # the most prominent entities: the encoder knows little of the
 _NEAREST = 4
 _LEAST_LIKENESS = 0.7
 
+_Hit = tuple[Match, str, float]  # the landmark, the search that found it, and its likeness
+
 
 @dataclass(frozen=True)
 class _Landmarks:
@@ -32,21 +34,20 @@ class Meanings:
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
         self._landmarks: Memo[str, _Landmarks] = Memo(4)
+        self._near: Memo[tuple[str, str], list[_Hit]] = Memo(20_000)
         self._vectors: Memo[str, np.ndarray] = Memo(10_000)
 
     def nearest(self, mentions: Sequence[Mention], kg: KnowledgeGraph) -> None:
         """Adds prominent entities whose label means what a mention does, or has it as initials."""
         if not mentions:
             return
-        [landmarks] = self._landmarks.get([kg.version], lambda _: [self._survey(kg)])
-        found = []
-        for mention, vector in zip(mentions, self._read([m.text for m in mentions]), strict=True):
-            likeness = landmarks.vectors @ vector
-            close = np.flatnonzero(likeness >= _LEAST_LIKENESS)
-            best = close[np.argsort(-likeness[close], kind="stable")[:_NEAREST]]
-            spelt_out = landmarks.by_initials.get(key(mention.text), [])[:_NEAREST]
-            found += [(mention, match, "initials", 0.0) for match in spelt_out]
-            found += [(mention, landmarks.matches[i], "meaning", float(likeness[i])) for i in best]
+        version = kg.version
+        [landmarks] = self._landmarks.get([version], lambda _: [self._survey(kg)])
+        keys = [(version, mention.text) for mention in mentions]
+        near = self._near.get(keys, lambda new: self._search([name for _, name in new], landmarks))
+        found = [
+            (mention, *hit) for mention, hits in zip(mentions, near, strict=True) for hit in hits
+        ]
         # Through `find`, so that a view of the graph hides here what it hides from all searches.
         shown = kg.find([landmark.name for _, landmark, _, _ in found])
         for (mention, landmark, how, like), matches in zip(found, shown, strict=True):
@@ -62,6 +63,19 @@ class Meanings:
             for match, name in zip(matches, names, strict=True):
                 if (like := float(own @ name)) >= _LEAST_LIKENESS:
                     _offer(mention, match, "meaning", like)
+
+    def _search(self, names: list[str], landmarks: _Landmarks) -> list[list[_Hit]]:
+        found = []
+        for name, vector in zip(names, self._read(names), strict=True):
+            likeness = landmarks.vectors @ vector
+            close = np.flatnonzero(likeness >= _LEAST_LIKENESS)
+            best = close[np.argsort(-likeness[close], kind="stable")[:_NEAREST]]
+            spelt_out = landmarks.by_initials.get(key(name), [])[:_NEAREST]
+            hits = [(match, "initials", 0.0) for match in spelt_out]
+            found.append(
+                hits + [(landmarks.matches[i], "meaning", float(likeness[i])) for i in best]
+            )
+        return found
 
     def _survey(self, kg: KnowledgeGraph) -> _Landmarks:
         matches = kg.prominent(LANDMARKS)

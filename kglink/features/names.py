@@ -15,7 +15,7 @@ from kglink.mentions.shapes import case_style
 SPAN = (
     *("odds", "given", "words", "characters", "whole_text", "capitalised", "cased_text"),
     *("capitals", "digits", "rival_odds", "inside_a_name", "known"),
-    *("outer_odds", "inner_odds"),
+    *("outer_odds", "inner_odds", "starts_text", "capitalised_words", "capitalised_neighbour"),
 )
 _SEARCHES = ("exact", "form", "fuzzy", "words", "meaning", "initials")
 ROUTE = (
@@ -26,6 +26,7 @@ SPELLING = (
     *("same_text", "same_letters", "same_words", "ratio", "length_ratio", "words_of_mention"),
     *("words_of_name", "same_last_word", "name_in_lower_case", "name_in_capitals", "qualified"),
     *("edits", "sorted_ratio", "same_start", "other_digits", "name_starts_mention"),
+    "without_first_word",
 )
 MEANING = ("likeness", "in_english", "rest_in_text")
 PRIOR = ("ranked", "fame", "fame_lead", "share", "namesakes")
@@ -104,6 +105,18 @@ def _span(
         any(other is mention for other in known),
         _odds(min(1, sum(outer))),
         _odds(min(1, sum(inner))),
+        mention.start == 0 and text[0].isupper() and not document.text.isupper(),
+        cased and count > 1 and text[0].isupper() and text.rpartition(" ")[2][:1].isupper(),
+        cased and _has_capitalised_neighbour(document.text, mention),
+    )
+
+
+def _has_capitalised_neighbour(text: str, mention: Mention) -> bool:
+    """Whether a name may go on to the left, where not just a sentence starts, or to the right."""
+    start, _, before = text[: max(0, mention.start - 1)].rpartition(" ")
+    after = text[mention.end : mention.end + 2]
+    return bool(start and before.istitle() and before.isalpha()) or (
+        after[:1] == " " and after.isupper()
     )
 
 
@@ -133,6 +146,7 @@ def _spelling(text: str, name: str) -> tuple[float, ...]:
         spelt[:3] == named[:3],
         {*filter(str.isdigit, own)} != {*filter(str.isdigit, its)},
         spelt.startswith(named),
+        its[1:] == own and len(its[0]) < 4 if its else False,
     )
 
 

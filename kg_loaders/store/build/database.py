@@ -2,7 +2,7 @@
 
 import glob
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -77,7 +77,9 @@ def database(spill: Path, workers: int) -> Iterator[Database]:
     }
     try:
         with duckdb.connect(config=config) as connection:
-            connection.execute("SET enable_progress_bar = false")
+            # Jupyter without ipywidgets has the bar off already, and refuses to set it at all.
+            with suppress(duckdb.InvalidInputException):
+                connection.execute("SET enable_progress_bar = false")
             yield Database(connection, max(2, threads) * MEGABYTES_A_THREAD)
     except duckdb.OperationalError as error:  # such as a full disk
         raise OSError(str(error).partition("\n")[0]) from error

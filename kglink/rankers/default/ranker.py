@@ -31,7 +31,7 @@ def encoder_of(saved: Saved, device: str) -> Encoder | None:
 
 
 def finder(saved: Saved, encoder: Encoder | None) -> SpanFinder:
-    return SpanFinder(part(saved.weights, "spans"), encoder, floor=0.001 if encoder else 0.005)
+    return SpanFinder(part(saved.weights, "spans"), encoder, floor=0.0005 if encoder else 0.005)
 
 
 def reach(encoder: Encoder | None) -> Reach:

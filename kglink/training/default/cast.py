@@ -3,7 +3,7 @@
 from collections import defaultdict
 from random import Random
 
-from kg_loaders.graph import Entity, NameKind
+from kg_loaders.graph import Entity
 from kg_loaders.names import without_qualifier
 from kg_loaders.prefixes import expand
 from kg_loaders.store import Store
@@ -71,12 +71,13 @@ class Cast:
             return _reworded(parts, self.role(entity), rng)
         return _mistyped(name, rng) if len(name) > 6 and rng.random() < 0.05 else name
 
-    def namesake(self, entity: Entity) -> Entity:
-        """Any bearer of the entity's name: one that only context can tell from the others."""
-        [matches] = self.kg.find([without_qualifier(entity.label())], limit=6)
-        iris = [match.iri for match in matches if match.kind <= NameKind.SHORT]
+    def namesake(self, entity: Entity) -> tuple[str, Entity]:
+        """One of the entity's names and any bearer of it, which only context can tell apart."""
+        aliases = entity.aliases.get("en") if self._rng.random() < 0.3 else None
+        name = without_qualifier(self._rng.choice(aliases or [entity.label()]))
+        iris = [match.iri for match in self.kg.find([name], limit=6)[0]]
         bearers = [e for e in self.kg.entities(iris) if e and (e.types or e.description())]
-        return self._rng.choice(bearers or [entity])
+        return name, self._rng.choice(bearers or [entity])
 
 
 def _reworded(words: list[str], role: str, rng: Random) -> str:

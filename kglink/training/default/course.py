@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from random import Random
 from typing import NamedTuple
@@ -31,8 +31,8 @@ from kglink.training.default.towers import Exercises, train_towers, untrained_to
 from kglink.training.examples import question
 
 THRESHOLD = 0.4  # for calibrated scores, the best F1 lies at about half of itself
-_FOLDS, _FOLD_SHARE = 3, 0.3  # of the invented lessons
-_RULE_EPOCHS = 4  # times those of the networks before them
+_FOLDS, _FOLD_SHARE = 3, 0.36  # of the invented lessons
+_RULE_EPOCHS = 3  # times those of the networks before them
 
 
 class Syllabus(NamedTuple):
@@ -100,8 +100,9 @@ class Course:
         parts: list[list[Lesson]] = [[] for _ in range(1 + _FOLDS)]
         shares = 1 - _FOLD_SHARE, *[_FOLD_SHARE / _FOLDS] * _FOLDS
         for kg, examples in self.gold.items():
-            inventor = Inventor(Cast(kg, 2 * self.invented + 100, rng), rng)
+            cast = Cast(kg, 2 * self.invented + 100, rng)
             for part, share in enumerate(shares):
+                inventor = Inventor(cast, rng, partial(_belongs, part))
                 gold = from_gold([e for e in examples if _part(e) == part], kg)
                 steps = self.descent.progress(range(int(share * self.invented)), "Inventing texts")
                 parts[part] += inventor.lessons(steps, gold)
@@ -161,10 +162,15 @@ class Course:
         return _with_judge(saved, "first", first)
 
 
+def _belongs(part: int, frame: str) -> bool:
+    """Each fold has frames of its own, or the rules would trust the networks far too much."""
+    return max(0, crc32(frame.encode()) % (2 * _FOLDS) - _FOLDS + 1) == part
+
+
 def _part(example: Example) -> int:
     """0 for the common lessons, else a fold. Complete examples are all in folds: they calibrate."""
     draw = crc32(question(example).encode())
-    return 1 + draw % _FOLDS if example.complete or draw % 1000 < 1000 * _FOLD_SHARE / 2 else 0
+    return 1 + draw % _FOLDS if example.complete or draw % 1000 < 1000 * _FOLD_SHARE / 3 else 0
 
 
 def _with(saved: Saved, name: str, weights: Arrays, dtype: type = np.float16) -> Saved:

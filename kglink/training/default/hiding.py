@@ -7,6 +7,7 @@ from typing import Any
 from zlib import crc32
 
 from kg_loaders.graph import Entity, KnowledgeGraph, Match, Relation, Search, Triple
+from kg_loaders.names import ENGLISH
 
 
 class Hidden:
@@ -15,8 +16,9 @@ class Hidden:
     def __init__(self, kg: KnowledgeGraph, gold: Collection[str], rng: Random) -> None:
         self._kg, self._gold, self._salt = kg, frozenset(gold), rng.randrange(2**32)
         self._absent = {iri for iri in sorted(gold) if rng.random() < 0.06}
+        self._untranslated = self._gold if rng.random() < 0.15 else frozenset()
         self._others = rng.choices([1, 0.3, 0.05], [80, 10, 10])[0]
-        self._priors = rng.choices(["whole", "degree", "noisy", "flat"], [55, 15, 20, 10])[0]
+        self._priors = rng.choices(["whole", "degree", "noisy", "flat"], [50, 15, 20, 15])[0]
         self._text, self._triples = rng.choices([(1, 1), (0, 1), (1, 0), (0, 0)], [82, 7, 6, 5])[0]
         self.version = f"{kg.version} {self._text} {self._triples}"
         self.top_prior = 1.0 if self._priors == "flat" else kg.top_prior
@@ -27,6 +29,8 @@ class Hidden:
     def _seen(self, match: Match) -> Match | None:
         draw = crc32(match.iri.encode(), self._salt) / 2**32
         if match.iri in self._absent or (match.iri not in self._gold and draw > self._others):
+            return None
+        if match.iri in self._untranslated and not match.languages & ENGLISH:
             return None
         factor = 5 ** (2 * (draw * 1000 % 1) - 1)
         degree, popularity = {

@@ -13,18 +13,23 @@ from kg_loaders.names import without_qualifier
 from kglink.evaluation.gold import GoldLink
 from kglink.training.align import find_name, name_keys
 from kglink.training.default.cast import Cast
-from kglink.training.default.lessons import Lesson, capitalised_outside, spans_of
+from kglink.training.default.lessons import Lesson, capitalised_outside, spans_of, touches
 from sampling.neighbours import sample_triples
 from sampling.verbalise import readable_names
 
 Piece = str | tuple[str, Entity]  # plain text, or a name and its bearer
 
 _SLOT = re.compile(r"\{([PLOWX])\}")
+# Capitalised words between small ones, where nothing suggests that the name goes on.
+_CAPITALISED = re.compile(
+    r"(?<=[a-z,] )(?<! of )(?<! an )(?<! a )[A-Z][a-z]+(?: [A-Z][a-z]+)+(?=[,.]| (?!of )[a-z]{2})"
+)
 _SENTENCE = re.compile(r".{20,160}?[a-z)]{2}\.(?= |$)")
 
 
 class Inventor:
-    def __init__(self, cast: Cast, rng: Random) -> None:
+    def __init__(self, cast: Cast, rng: Random, allowed: Callable[[str], bool]) -> None:
+        """`allowed` chooses the frames, so that some can be kept for other lessons."""
         self._cast, self._kg, self._rng = cast, cast.kg, rng
         kinds = tomllib.loads(files(__package__).joinpath("templates.toml").read_text("utf-8"))
         self._asking = [
@@ -34,15 +39,15 @@ class Inventor:
             (kind, lang, frame)
             for kind, by_lang in kinds.items()
             for lang, frames in by_lang.items()
-            for frame in _split(frames)
+            for frame in filter(allowed, _split(frames))
         ]
 
     def lessons(self, steps: Iterable[int], gold: Sequence[Lesson]) -> list[Lesson]:
         """About one lesson a step. Gold lessons serve as further frames."""
         sure = [g for g in gold if not g.unsure and g.links and len(g.spans) == len(g.links)]
         makers: dict[Callable[[], Lesson | None], float] = {
-            self.framed: 10,
-            self.asking: 4,
+            self.framed: 11,
+            self.asking: 3,
             self.keywords: 2,
             self.cell: 2,
             self.abstract: 5,
@@ -72,7 +77,7 @@ class Inventor:
     def asking(self) -> Lesson | None:
         """A question that names one of an entity's properties, or its class."""
         lang, frame = self._rng.choice(self._asking)
-        entity = self._vague()
+        name, entity = self._vague(lang)
         [relations] = self._kg.relations([entity.iri])
         predicates = [r.predicate for r in relations if r.inverse == frame.startswith("^")]
         for slot, terms in (("{R}", predicates), ("{T}", entity.types)):
@@ -81,26 +86,24 @@ class Inventor:
                 return None
             frame = frame.replace(slot, self._rng.choice(names or [""]))
         before, _, after = frame.lstrip("^").partition("{X}")
-        return self._lesson([before, (self._cast.name(entity, lang), entity), after], lang)
+        return self._lesson([before, (name, entity), after], lang)
 
     def keywords(self) -> Lesson:
         """A name beside a word or two of what the graph says about it."""
-        entity, gap = self._vague(), self._rng.choice([" ", " ", ", "])
-        pieces: list[Piece] = [
-            (self._cast.name(entity, "en", 0.3), entity),
-            gap,
-            self._hint(entity),
-        ]
+        (name, entity), gap = self._vague(), self._rng.choice([" ", " ", ", ", " and ", " in "])
+        pieces: list[Piece] = [(name, entity), gap, self._hint(entity)]
         return self._lesson(pieces if self._rng.random() < 0.7 else pieces[::-1], "en")
 
     def cell(self) -> Lesson:
         """A name alone, or with the rest of its row as context."""
-        count = self._rng.randrange(3)
-        entity = self._vague() if count else self._cast.pick("X")
-        lang = self._rng.choice([*entity.labels, "en"]) if self._rng.random() < 0.3 else "en"
-        lesson = self._lesson([(self._cast.name(entity, lang, 0.05), entity)], lang)
-        hints = (self._hint(entity) for _ in range(count))
-        return replace(lesson, context=", ".join(h if isinstance(h, str) else h[0] for h in hints))
+        if count := self._rng.randrange(3):
+            name, entity = self._vague()
+            hints = (self._hint(entity) for _ in range(count))
+            context = ", ".join(hint if isinstance(hint, str) else hint[0] for hint in hints)
+            return replace(self._lesson([(name, entity)], "en"), context=context)
+        entity = self._cast.pick("X")
+        lang = self._rng.choice([*entity.labels]) if self._rng.random() < 0.3 else "en"
+        return self._lesson([(self._cast.name(entity, lang, 0.05), entity)], lang)
 
     def abstract(self) -> Lesson | None:
         """A sentence of an abstract, linked to the neighbours that it names."""
@@ -119,7 +122,9 @@ class Inventor:
             if span := find_name(text, name_keys(other), [*own, *spans_of(links)]):
                 links.append(GoldLink(other.iri, *span))
         unsure = ((0, 1), *own, *capitalised_outside(text, spans_of(links)))
-        return Lesson(self._kg, text, tuple(links), "en", unsure) if links else None
+        runs = (run.span() for run in _CAPITALISED.finditer(text))
+        names = (*own, *(run for run in runs if not touches(run, [*own, *spans_of(links)])))
+        return Lesson(self._kg, text, tuple(links), "en", unsure, names) if links else None
 
     def recast(self, lesson: Lesson) -> Lesson:
         """A gold lesson about other entities of the same classes."""
@@ -133,9 +138,11 @@ class Inventor:
             position = end
         return self._lesson([*pieces, lesson.text[position:]], lesson.lang)
 
-    def _vague(self) -> Entity:
+    def _vague(self, lang: str = "en") -> tuple[str, Entity]:
         entity = self._cast.pick("X")
-        return self._cast.namesake(entity) if self._rng.random() < 0.6 else entity
+        if self._rng.random() < 0.6:
+            return self._cast.namesake(entity)
+        return self._cast.name(entity, lang, 0.2), entity
 
     def _hint(self, entity: Entity) -> Piece:
         rng = self._rng
@@ -152,7 +159,7 @@ class Inventor:
     def _as_post(self, pieces: list[Piece]) -> list[Piece]:
         rng = self._rng
         noise = "".join(rng.choices(string.ascii_letters + string.digits, k=8))
-        plain = [frame for kind, _, frame in self._frames if kind == "posts" and "{" not in frame]
+        plain = [frame for _, lang, frame in self._frames if lang == "en" and "{" not in frame]
         words = [word for word in rng.choice(plain).split() if word.isalpha()] or [noise]
         handle = rng.choice(["", "_"]).join(rng.choices(words, k=2)) + rng.choice(["", "7", "89"])
         opening = rng.choice(

@@ -17,7 +17,16 @@ from kglink.training.default.lessons import Lesson, touches
 
 _SITUATION = ("odds", "given", "words", "known", *names.ROUTE)
 READS = {
-    "mention": (*names.SPAN, *names.ROUTE, "name_in_lower_case", "name_in_capitals", "same_text"),
+    "mention": (
+        *names.SPAN,
+        *names.ROUTE,
+        "name_in_lower_case",
+        "name_in_capitals",
+        "same_text",
+        "same_words",
+        "ranked",
+        "fame",
+    ),
     "name": (
         *_SITUATION,
         "characters",
@@ -45,7 +54,7 @@ SECOND = """alpha = 0.98
 Support = OR(context, relations, coherence)
 score = AND(mention, name, prominence, Support)"""
 _HIDDEN = 32  # units a predicate
-_SLOPE = 20.0
+_SLOPE = 12.0
 
 
 class Case(NamedTuple):

@@ -19,12 +19,17 @@ class Lesson:
     links: tuple[GoldLink, ...]
     lang: str | None = None
     unsure: tuple[Span, ...] = ()  # an unlisted entity here is neither right nor wrong
+    names: tuple[Span, ...] = ()  # further names, of entities that are not given
     context: str = ""
-    weight: float = 1.0
+    complete: bool = False  # a real text with all its links, which counts for more
 
     @property
     def spans(self) -> list[Span]:
         return spans_of(self.links)
+
+    @property
+    def weight(self) -> float:
+        return 2 if self.complete else 1
 
     def document(self) -> Document:
         return Document(self.text, context=self.context)
@@ -67,7 +72,7 @@ def from_gold(examples: Sequence[Example], kg: KnowledgeGraph) -> list[Lesson]:
     for example in examples:
         text, links = example.text, example.links
         if example.complete:
-            lessons.append(Lesson(kg, text, links, example.lang, weight=3))
+            lessons.append(Lesson(kg, text, links, example.lang, complete=True))
             continue
         if example.lang in ("en", None):
             unsure = capitalised_outside(text, spans_of(links))

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
-from typing import cast
+from typing import Any
 
 import numpy as np
 
@@ -44,19 +43,22 @@ class Round:
 def rounds(
     lessons: Sequence[Lesson], finder: SpanFinder, reach: Reach, descent: Descent
 ) -> list[Round]:
-    by_graph = groupby(
-        sorted(lessons, key=lambda lesson: lesson.kg.source), lambda lesson: lesson.kg
-    )
-    runs = [run for _, own in by_graph for run in descent.shuffled(list(own), 32)]
-    played = (
-        _round(run, finder, reach, descent) for run in descent.progress(runs, "Finding candidates")
-    )
+    """Each lesson is played with parts of its graph hidden, and a complete one also without."""
+    runs: list[tuple[list[Lesson], Any]] = []
+    for kg in dict.fromkeys(lesson.kg for lesson in lessons):
+        own = [lesson for lesson in lessons if lesson.kg is kg]
+        for run in descent.shuffled(own, 32):
+            gold = {link.iri for lesson in run for link in lesson.links}
+            runs.append((run, Hidden(kg, gold, descent.rng)))
+        runs += [(run, kg) for run in descent.shuffled([k for k in own if k.complete], 32)]
+    steps = descent.progress(runs, "Finding candidates")
+    played = (_round(run, kg, finder, reach, descent) for run, kg in steps)
     return [own for own in played if own.documents]
 
 
-def _round(lessons: list[Lesson], finder: SpanFinder, reach: Reach, descent: Descent) -> Round:
-    gold = {link.iri for lesson in lessons for link in lesson.links}
-    kg = cast(KnowledgeGraph, Hidden(lessons[0].kg, gold, descent.rng))
+def _round(
+    lessons: list[Lesson], kg: KnowledgeGraph, finder: SpanFinder, reach: Reach, descent: Descent
+) -> Round:
     documents = [lesson.document() for lesson in lessons]
     for lesson, document in zip(lessons, documents, strict=True):
         if lesson.spans and descent.rng.random() < _GIVEN:

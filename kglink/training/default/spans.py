@@ -54,7 +54,8 @@ def train_spans(
         arrays = (getattr(words, field.name) for field in fields(words))
         words = Words(*(None if array is None else descent.tensor(array) for array in arrays))
         if words.states is not None:
-            words.states = dropped(words.states, 0.2)
+            seen = torch.rand_like(words.states[:, :1]) > 0.08  # else its case must do
+            words.states = dropped(words.states, 0.3) * seen
         else:  # most names are words that training never saw
             words.rows[:, -5:][torch.rand(len(words.rows), 5) < 0.2] = SHAPE_ROWS
         targets, known = (descent.tensor(np.concatenate(part)) for part in (names, weights))
@@ -76,8 +77,9 @@ def _text(lesson: Lesson, encoder: Encoder | None) -> _Text:
         return counts[spans[:, 1] + 1] > counts[spans[:, 0]]
 
     placed = len(lesson.spans) == len(lesson.links)
-    weights[touching(lesson.spans) | (placed & ~touching(lesson.unsure))] = lesson.weight
-    for span in lesson.spans:
+    known = [*lesson.spans, *lesson.names]
+    weights[touching(known) | (placed & ~touching(lesson.unsure))] = lesson.weight
+    for span in known:
         if inside := [i for i, word in enumerate(words) if touches(word, [span])]:
             names[(spans == (inside[0], inside[-1])).all(1)] = 1
     states = None

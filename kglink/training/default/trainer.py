@@ -35,8 +35,8 @@ class Options:
 PRESETS = {
     "default": Options(),
     "fast": Options(encoder="", start="fast"),
-    "scratch": Options(start="", invented=22_000, epochs=4, rate=1.0),
-    "fast-scratch": Options(encoder="", start="", invented=60_000, epochs=4, rate=1.0),
+    "scratch": Options(start="", invented=22_000, epochs=5, rate=1.0),
+    "fast-scratch": Options(encoder="", start="", invented=22_000, epochs=3, rate=1.0),
 }
 
 
