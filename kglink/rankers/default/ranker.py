@@ -31,11 +31,11 @@ def encoder_of(saved: Saved, device: str) -> Encoder | None:
 
 
 def finder(saved: Saved, encoder: Encoder | None) -> SpanFinder:
-    return SpanFinder(part(saved.weights, "spans"), encoder, floor=0.0005 if encoder else 0.005)
+    return SpanFinder(part(saved.weights, "spans"), encoder, floor=0.0005 if encoder else 0.015)
 
 
 def reach(encoder: Encoder | None) -> Reach:
-    return Reach(30, Meanings(encoder)) if encoder else Reach(6, None)
+    return Reach(30, Meanings(encoder)) if encoder else Reach(5, None)
 
 
 def contexts(saved: Saved, encoder: Encoder) -> Contexts:
