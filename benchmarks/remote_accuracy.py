@@ -19,14 +19,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import orjson
-from pyoxigraph import Literal, NamedNode
+from pyoxigraph import Literal
 
 import kglink
 from kg_loaders.facts import Role
 from kg_loaders.prefixes import expand
-from kg_loaders.profiles import get_profile
+from kg_loaders.profiles import Profile, get_profile
 from kg_loaders.readers.wikidata import entity_facts
 from kg_loaders.remote import connect
 from kg_loaders.store import Store
@@ -47,23 +48,24 @@ def unpack(file: Path, folder: Path) -> Path:
     return folder / file.stem
 
 
-def served_triples(entity: dict[str, Any], profile: Any) -> Iterator[tuple[str, Any]]:
-    """An entity's predicates and objects as Wikidata's query service has them."""
+def served_triples(entity: dict[str, Any], profile: Profile) -> Iterator[tuple[str, str, object]]:
+    """An entity's triples as Wikidata's query service has them. The object is a written term."""
+    item = expand(f"wd:{entity['id']}")
     for _, role, predicate, text, tag in entity_facts(entity, profile):
         if role in _TERMS:
-            yield _TERMS[role], Literal(text, language=tag)
+            yield item, _TERMS[role], Literal(text, language=tag)
+        elif role is Role.TITLE:
+            article = f"https://{tag}.wikipedia.org/wiki/{quote(text.replace(' ', '_'))}"
+            yield article, expand("schema:about"), f"<{item}>"
+            yield article, expand("schema:name"), Literal(text, language=tag)
         elif role in (Role.TYPE, Role.SUPERCLASS, Role.EDGE):
-            yield predicate, f"<{text}>"
+            yield item, predicate, f"<{text}>"
         elif role is Role.VALUE:
-            datatype = NamedNode(tag) if ":" in tag else None
-            yield (
-                predicate,
-                Literal(text, datatype=datatype, language=tag[1:] if tag[:1] == "@" else None),
-            )
+            yield item, predicate, f"{Literal(text)}{f'^^<{tag}>' if ':' in tag else tag}"
     if entity["type"] == "property":
-        yield expand("wikibase:directClaim"), NamedNode(expand(f"wdt:{entity['id']}"))
+        yield item, expand("wikibase:directClaim"), f"<{expand('wdt:' + entity['id'])}>"
     else:
-        yield expand("wikibase:sitelinks"), Literal(len(entity.get("sitelinks", ())))
+        yield item, expand("wikibase:sitelinks"), Literal(len(entity.get("sitelinks", ())))
 
 
 @contextmanager
@@ -73,8 +75,7 @@ def wikidata(folder: Path) -> Iterator[StandIn]:
         profile = get_profile("generic")  # it leaves nothing out, as the service does not
         with bz2.open(data / "entities.json.bz2") as dump, files[0].open("w") as triples:
             for entity in (orjson.loads(line.rstrip(b",\n")) for line in dump if len(line) > 3):
-                subject = expand(f"wd:{entity['id']}")
-                for predicate, term in served_triples(entity, profile):
+                for subject, predicate, term in served_triples(entity, profile):
                     triples.write(f"<{subject}> <{predicate}> {term} .\n")
         unpack(data / "wikipedia.nt.bz2", folder)
         (folder / "terms.db").unlink(missing_ok=True)

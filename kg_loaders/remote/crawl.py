@@ -10,7 +10,7 @@ from tqdm import tqdm
 from kg_loaders.errors import KglinkError
 from kg_loaders.facts import Role
 from kg_loaders.prefixes import expand
-from kg_loaders.remote import terms
+from kg_loaders.remote import standing, terms
 from kg_loaders.remote.graph import RemoteGraph
 from kg_loaders.store.schema import LINKING
 
@@ -37,7 +37,7 @@ class Crawl:
 
     def run(self, where: str | None, seeds: list[str], hops: int) -> dict[str, float]:
         """Gives the degree of each entity that was copied."""
-        known = self._reader.degrees(seeds)
+        known = standing.degrees(self._reader, seeds)
         ends = self._reader.ask("whole", (iri for iri, _ in known.values()), self._whole, 50)
         if unknown := [seed for seed in seeds if seed not in known or not ends[known[seed][0]]]:
             raise Absent(
@@ -73,7 +73,11 @@ class Crawl:
             )
         reached: set[str] = set()
         for chunk in self._chunks(iris, title):
-            new = {i: n for i, n in self._reader.degrees(chunk).values() if i not in self._degrees}
+            new = {
+                i: n
+                for i, n in standing.degrees(self._reader, chunk).values()
+                if i not in self._degrees
+            }
             self._degrees |= new
             for statements in self._reader.ask("whole", new, self._whole, 50).values():
                 self._write(statements)

@@ -9,7 +9,7 @@ from kg_loaders.errors import KglinkError
 from kg_loaders.graph import Entity, Match, Relation, Search, Triple
 from kg_loaders.names import key
 from kg_loaders.profiles import get_profile
-from kg_loaders.remote import matching, queries, records, terms, values
+from kg_loaders.remote import matching, queries, records, standing, terms, values
 from kg_loaders.remote.address import Address
 from kg_loaders.remote.cache import Cache
 from kg_loaders.remote.client import Client
@@ -77,7 +77,7 @@ class RemoteGraph:
         hits = self._hits([n for n in tidied if len(n) <= LONGEST_NAME and key(n)], lang)
         if not hits:
             return [() for _ in names]
-        degrees = self.reader.degrees(hit.iri for own in hits.values() for hit in own)
+        hits, degrees = standing.weigh(self.reader, hits, terms.language(lang))
         return [matching.matches(name, hits.get(name, ()), how, degrees)[:limit] for name in tidied]
 
     def _hits(self, names: list[str], lang: str | None) -> dict[str, list[Hit]]:

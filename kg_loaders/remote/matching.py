@@ -1,12 +1,13 @@
 """Sorts what a service's search found into the matches that a local store would give."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 
 from rapidfuzz.distance import Levenshtein
 
 from kg_loaders.graph import Match, NameKind, Search
 from kg_loaders.names import key, language_bit, without_qualifier, words
 from kg_loaders.remote.services.plain import Hit
+from kg_loaders.remote.standing import Degrees
 from kg_loaders.store.schema import KIND_WEIGHTS
 
 _INEXACT = 100  # hits that are kept beside those that bear the very name
@@ -22,13 +23,12 @@ def shortlist(name: str, hits: Iterable[Hit]) -> list[Hit]:
     return whole + rest[:_INEXACT]
 
 
-def matches(
-    name: str, hits: Iterable[Hit], how: Search, degrees: Mapping[str, tuple[str, float]]
-) -> list[Match]:
-    """Each entity once, the likeliest first. `degrees` is what `Reader.degrees` gives."""
+def matches(name: str, hits: Sequence[Hit], how: Search, degrees: Degrees) -> list[Match]:
+    """Each entity once, the likeliest first."""
     wanted, own_words = key(name), set(words(name))
     best: dict[str, tuple[tuple[float, ...], Match]] = {}
     languages: dict[tuple[str, str], int] = {}
+    popularity = {hit.iri: hit.popularity for hit in hits if hit.popularity}
     for hit in hits:
         if hit.iri not in degrees:
             continue
@@ -45,7 +45,7 @@ def matches(
         spelt = without_qualifier(hit.name) if kind is NameKind.SHORT else hit.name
         spelling = iri, wanted if not remoteness else key(spelt)
         languages[spelling] = languages.get(spelling, 0) | language_bit(hit.language)
-        match = Match(iri, spelt, kind, 0, degree, hit.popularity)
+        match = Match(iri, spelt, kind, 0, degree, popularity.get(hit.iri, 0))
         directness = remoteness, kind, spelt != name
         if iri not in best or directness < best[iri][0]:
             best[iri] = directness, match

@@ -14,7 +14,6 @@ from kg_loaders.remote.services.plain import Service
 
 INCOMING = 25  # triples that are read of those that point at an entity
 _LONGEST_CHAIN = 5  # of redirects
-_MARKING = ("exclude", "vocabulary")
 
 
 class Reader:
@@ -24,7 +23,7 @@ class Reader:
     def ask(
         self, question: str, iris: Iterable[str], pattern: Callable[[list[str]], str], size: int
     ) -> dict[str, list[Any]]:
-        """The rows about each IRI `?e`: triples `?e ?p ?o` and `?s ?p ?e`, and counts `?n`."""
+        """The triples `?s ?p ?o` and counts `?n` that concern each `?e`, an IRI or a spelling."""
 
         def fetch(missing: list[str]) -> Iterator[dict[str, list[Any]]]:
             for batch, rows in self.service.endpoint.batches(
@@ -32,36 +31,15 @@ class Reader:
             ):
                 found = defaultdict(set)
                 for row in rows:
-                    if statement := _statement(row):
-                        found[row["e"].value].add(statement)
+                    found[row["e"].value].update(_statements(row))
                 yield {iri: sorted(found[iri], key=str) for iri in batch}
 
         wanted = dict.fromkeys(iris)
-        found = self._cache.answers(question, filter(terms.is_writable, wanted), fetch)
-        return {iri: found.get(iri, []) for iri in wanted}
-
-    def degrees(self, iris: Iterable[str]) -> dict[str, tuple[str, float]]:
-        """For each IRI that may be linked: where its redirects end, and the degree there."""
-        service, rules = self.service, self.service.profile.rules("")
-        marking = sorted(
-            c for c, fate in [*rules.classes.items()] if fate in _MARKING and "*" not in c
+        askable = (
+            item for item in wanted if isinstance(item, terms.Spelling) or terms.is_writable(item)
         )
-
-        def pattern(batch: list[str]) -> str:
-            typed = service.statements(batch, service.predicates("type"))
-            marks = service.statements(batch, service.predicates("redirect", "merged", "exclude"))
-            parts = [marks, typed and f"{typed} FILTER(?o IN ({terms.iris(marking, ', ')}))"]
-            return terms.union(filter(None, [service.prominence(batch), *parts]))
-
-        found = {}
-        for iri, (final, statements) in self._following("degree", iris, pattern, 400).items():
-            counts = [float(count) for _, predicate, count, _ in statements if not predicate]
-            barred = service.profile.rules(final).subject(final) != "keep" or any(
-                role in (Role.EXCLUDED, Role.VOCABULARY) for _, role, *_ in self._facts(statements)
-            )
-            if not barred and (counts or service.finds_only_what_it_holds):
-                found[iri] = final, max(counts, default=0)
-        return found
+        found = self._cache.answers(question, askable, fetch)
+        return {iri: found.get(iri, []) for iri in wanted}
 
     def records(self, iris: Iterable[str]) -> dict[str, tuple[str, list[Fact]]]:
         """Where each IRI's redirects end, with the facts from it and some of those to it."""
@@ -75,8 +53,8 @@ class Reader:
         def pattern(batch: list[str]) -> str:
             return terms.union([self.outgoing(batch), *map(incoming, batch)])
 
-        found = self._following("record", iris, pattern, 40)
-        return {iri: (final, self._facts(statements)) for iri, (final, statements) in found.items()}
+        found = self.following("record", iris, pattern, 40)
+        return {iri: (final, self.facts(statements)) for iri, (final, statements) in found.items()}
 
     def outgoing(self, subjects: list[str]) -> str:
         return f"VALUES ?e {{ {terms.iris(subjects)} }} ?e ?p ?o {self.service.telling()}"
@@ -94,7 +72,7 @@ class Reader:
         )
 
         def label(subject: str) -> str | None:
-            facts = reversed(self._facts(found[subject]))
+            facts = reversed(self.facts(found[subject]))
             return in_language({tag: v for _, role, _, v, tag in facts if role is Role.LABEL}, lang)
 
         return {iri: label(subject) for iri, subject in subjects.items()}
@@ -113,10 +91,10 @@ class Reader:
 
         return self.ask("hierarchy", classes, pattern, 25)
 
-    def _facts(self, statements: Iterable[Any]) -> list[Fact]:
+    def facts(self, statements: Iterable[Any]) -> list[Fact]:
         return self.service.profile.facts(s for s in statements if s[1])
 
-    def _following(
+    def following(
         self, question: str, iris: Iterable[str], pattern: Callable[[list[str]], str], size: int
     ) -> dict[str, tuple[str, list[Any]]]:
         """As `ask`, after redirects. An IRI whose redirects never end stays itself."""
@@ -133,14 +111,16 @@ class Reader:
     def _target(self, iri: str, statements: list[Any]) -> str | None:
         moves = self.service.profile.rules(iri).predicates
         own = (s for s in statements if s[0] == iri and moves[s[1]] in ("redirect", "merged"))
-        targets = (to for _, role, _, to, _ in self._facts(own) if role is Role.REDIRECT)
+        targets = (to for _, role, _, to, _ in self.facts(own) if role is Role.REDIRECT)
         return next((target for target in targets if target != iri), None)
 
 
-def _statement(row: Row) -> Statement | None:
-    """A count has no predicate."""
+def _statements(row: Row) -> Iterator[Statement]:
+    """`?e` stands in for a missing subject or object. A count has no predicate."""
+    subject = row.get("s", row["e"]).value
     if "n" in row:
-        return row["e"].value, "", row["n"].value, ""
+        yield subject, "", row["n"].value, ""
     if "o" in row:
-        return row["e"].value, row["p"].value, *row["o"]
-    return (row["s"].value, row["p"].value, row["e"].value, None) if "s" in row else None
+        yield subject, row["p"].value, *row["o"]
+    elif "s" in row:
+        yield subject, row["p"].value, row["e"].value, None

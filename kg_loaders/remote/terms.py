@@ -34,6 +34,14 @@ def is_writable(iri: str) -> bool:
     return True
 
 
+class Spelling(str):
+    """A text and its language, as "fr Paris". With that space it is never taken for an IRI."""
+
+    def term(self) -> str:
+        tag, _, text = self.partition(" ")
+        return f"{literal(text)}@{language(tag)}"
+
+
 def iris(values: Iterable[str], separator: str = " ") -> str:
     return separator.join(str(NamedNode(iri)) for iri in values)
 

@@ -26,6 +26,9 @@ wd:Q272 rdfs:label "Warsaw"@en ; wikibase:sitelinks 300 ; wdt:P31 wd:Q4167410 .
 wd:Q273 rdfs:label "Warsaw Pact"@en ; wikibase:sitelinks 90 .
 wd:Q274 rdfs:label "Warsaw Ghetto Uprising of April 1943"@en ; wikibase:sitelinks 60 .
 wd:Q275 owl:sameAs wd:Q270 .
+wd:Q276 wikibase:sitelinks 5 .
+<https://en.wikipedia.org/wiki/Warsaw,_Indiana> schema:about wd:Q276 ;
+    schema:name "Warsaw, Indiana"@en .
 wd:Q490 rdfs:label "Milan"@en, "Mailand"@de ; wikibase:sitelinks 210 ; wdt:P31 wd:Q515 .
 wd:Q491 rdfs:label "Say \"hi\" \\u0022 } {"@en ; wikibase:sitelinks 0 .
 wd:Q5 rdfs:label "human"@en, "Mensch"@de ; wikibase:sitelinks 150 .

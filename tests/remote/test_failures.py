@@ -110,7 +110,7 @@ def test_a_passing_failure_is_outlasted(wikidata, name):
     path, fault, _ = PASSING[name]
     wikidata.faults[path].append(fault)
     assert milan(connect("wikidata"))
-    assert count(wikidata, path) == 2
+    assert 2 <= count(wikidata, path) <= 6  # after a time-out, the batch comes in parts
 
 
 @pytest.mark.parametrize("name", PASSING)
@@ -211,9 +211,10 @@ def test_the_rate_without_a_contact(wikidata, pauses, monkeypatch, caplog):
     monkeypatch.delenv("KGLINK_CONTACT")
     client._ask_for_contact.cache_clear()
     starts = []
-    wikidata.faults[API].extend([lambda reply: starts.append(pacing.now()) or reply] * 25)
+    for path in (API, SPARQL):  # the stand-in serves both from one host
+        wikidata.faults[path].extend([lambda reply: starts.append(pacing.now()) or reply] * 12)
     with caplog.at_level(logging.WARNING):
-        for n in range(25):
+        for n in range(12):
             connect("wikidata").find([f"name {n}"])
     assert all(later - earlier >= 60 for earlier, later in zip(starts, starts[10:], strict=False))
     assert sum(pauses) < 125
@@ -222,8 +223,11 @@ def test_the_rate_without_a_contact(wikidata, pauses, monkeypatch, caplog):
 
 
 def test_the_rate_with_a_contact(wikidata, pauses):
-    connect("wikidata").find([f"name {n}" for n in range(200)])
+    connect("wikidata").find([f"name {n}" for n in range(50)])
     assert not pauses
+    for n in range(201 - len(wikidata.requests)):
+        connect("wikidata").query(f"ASK {{}} # {n}")
+    assert pauses
     agent = wikidata.requests[0].headers["User-Agent"].split()
     assert (agent[0].split("/")[0], agent[1]) == ("kglink", "(operator@example.org)")
 

@@ -39,6 +39,14 @@ def test_all_searches_share_one_reply(wikidata):
     assert ids(kg.find(["Warsaw Pac"], "fuzzy")[0]) == ["Q273"]
 
 
+def test_titles_and_endings_are_looked_up_with_the_priors(wikidata):
+    kg, names = connect("wikidata"), ["warsaw indiana", "Mailands"]
+    [indiana], [] = kg.find(names, lang="de")
+    assert (indiana.iri, indiana.name, indiana.degree) == (WD + "Q276", "Warsaw, Indiana", 5)
+    assert ids(kg.find(names, "fuzzy", lang="de")[1]) == ["Q490"]
+    assert len(wikidata.requests) == 3
+
+
 def test_names_are_searched_in_the_language_and_in_mul(wikidata):
     kg = connect("wikidata")
     [milan], [curie] = kg.find(["Mailand", "Marie Curie"], lang="de-AT")

@@ -67,6 +67,14 @@ class Service:
         values = f"VALUES ?e {{ {terms.iris(entities)} }}"
         return f"SELECT ?e (COUNT(?from) AS ?n) {{ {values} ?from ?by ?e }} GROUP BY ?e"
 
+    def unsearched(self, name: str, lang: str) -> list[terms.Spelling]:
+        """The spellings of a name that `search` may miss, and that `bearers` can look up."""
+        return []
+
+    def bearers(self, names: Sequence[terms.Spelling], barred: Sequence[str]) -> str:
+        """A pattern for each spelling `?e` as a name `?s ?p ?o`, with the degree `?n` of `?s`."""
+        return ""
+
     def telling(self) -> str:
         """A filter on `?p` that spares the service from sending what would be ignored."""
         return ""
@@ -81,9 +89,7 @@ class Service:
         among = terms.iris(self.predicates("label", "alias"), ", ")
 
         def lookup(index: int, name: str) -> str:
-            values = " ".join(
-                terms.literal(text) + tag for text in _spellings(name) for tag in tags
-            )
+            values = " ".join(terms.literal(text) + tag for text in spellings(name) for tag in tags)
             found = f"VALUES ?o {{ {values} }} ?s ?p ?o FILTER(?p IN ({among}))"
             return f"SELECT ({index} AS ?i) ?s ?p ?o {{ {found} }}"
 
@@ -115,9 +121,14 @@ def shortened(name: str) -> list[str]:
     return [name[:-1], name[:-2]] if len(name) > 5 and name[-6:].isalpha() else []
 
 
-def _spellings(name: str) -> list[str]:
+def spellings(name: str) -> list[str]:
     first, *rest = name.lower().split()
     headline = [first.title(), *(word.title() if len(word) > 3 else word for word in rest)]
     cases = (name, name.lower(), name.upper(), name.title(), name.capitalize(), " ".join(headline))
-    texts = (*cases, *shortened(name), *shortened(name.title()))
+    parts = name.title().split()  # "Orlando, Florida" and "Orlando, FL"
+    place = parts[-1].upper() if len(parts[-1]) == 2 else parts[-1]
+    qualified = (
+        [f"{' '.join(parts[:-1])}, {place}"] if 2 <= len(parts) <= 4 and "," not in name else []
+    )
+    texts = (*cases, *qualified, *shortened(name.title() if name.islower() else name))
     return sorted({spelling for text in texts for spelling in (text, text.replace("’", "'"))})

@@ -16,9 +16,10 @@ from kg_loaders.remote import results, terms
 from kg_loaders.remote.client import Client
 from kg_loaders.remote.endpoint import Endpoint
 from kg_loaders.remote.failures import Reply, Transient
-from kg_loaders.remote.services.plain import Hit, Service
+from kg_loaders.remote.services.plain import Hit, Service, spellings
 
 _MOST_SITELINKS = 400
+_LONGEST_SPELLING = 60  # characters, which keeps a batch under the 1 MB that a query may have
 _DIRECT = "/prop/direct/"
 _OWN_PREDICATES = [
     expand(name) for name in ("rdfs:label", "skos:altLabel", "schema:description", "owl:sameAs")
@@ -55,6 +56,32 @@ class Wikibase(Service):
         values = f"VALUES ?e {{ {terms.iris(entities)} }}"
         labelled = '?e rdfs:label ?label FILTER(LANG(?label) IN ("en", "mul")) BIND(0 AS ?n)'
         return terms.union([f"{values} ?e wikibase:sitelinks ?n", f"{values} {labelled}"])
+
+    def unsearched(self, name: str, lang: str) -> list[terms.Spelling]:
+        """The API reads no article titles, and forgives neither an ending nor a missing comma."""
+        texts = spellings(name) if len(name) <= _LONGEST_SPELLING else ()
+        return [
+            terms.Spelling(f"{tag} {text}") for text in texts for tag in sorted({lang, "en", "mul"})
+        ]
+
+    def bearers(self, names: Sequence[terms.Spelling], barred: Sequence[str]) -> str:
+        values = f"VALUES ?o {{ {' '.join(name.term() for name in names)} }}"
+        bearing = {
+            "rdfs:label": "?s rdfs:label ?o",
+            "skos:altLabel": "?s skos:altLabel ?o",
+            "schema:name": """?article schema:name ?o ; schema:about ?s
+                FILTER(CONTAINS(STR(?article), ".wikipedia.org/"))""",
+        }
+        classes = terms.iris(barred, ", ")
+        linkable = "".join(
+            f"FILTER NOT EXISTS {{ ?s <{p}> ?class FILTER(?class IN ({classes})) }}"
+            for p in self.predicates("type")
+        )
+        return terms.union(
+            f"""{values} {pattern} . ?s wikibase:sitelinks ?n {linkable}
+            BIND({predicate} AS ?p) BIND(CONCAT(LANG(?o), " ", STR(?o)) AS ?e)"""
+            for predicate, pattern in bearing.items()
+        )
 
     def telling(self) -> str:
         """Leaves out the nodes of statements and sitelinks, and other forms of the same values."""
