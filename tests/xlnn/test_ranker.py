@@ -46,6 +46,12 @@ def test_the_shipped_ranker_links_raw_text(text, lang, label):
     assert label in [link.label for link in kglink.link(text, "demo", "xlnn", lang=lang)]
 
 
+def test_a_name_that_the_graph_lacks_gets_no_link():
+    [link] = kglink.link("Who is Zorblax Quux?", "demo", "xlnn", mentions=[(7, 19)])
+    assert link.iri is None
+    assert link.candidates
+
+
 def test_the_explanation_is_the_computation(store):
     link = kglink.Linker(store, "xlnn").link("Is Mercury near the Sun?")[0]
     link = pickle.loads(pickle.dumps(link))

@@ -15,7 +15,6 @@ with needs_extra("train"):
     import torch
     from torch import Tensor
 
-_SLOPE = 20
 _MAX_SLOPE = 200  # exp() of it is finite
 
 
@@ -48,6 +47,9 @@ class Table:
         features = {name: values[rows] for name, values in self.features.items()}
         return Table(features, self.real[rows], self.gold[rows])
 
+    def with_gold(self) -> "Table":
+        return self[np.flatnonzero(self.gold.any(1))]
+
     def hits(self, scores: np.ndarray) -> np.ndarray:
         """For each mention, whether its best-scoring candidate is the gold."""
         return self.gold[np.arange(len(scores)), np.where(self.real, scores, -np.inf).argmax(1)]
@@ -57,17 +59,28 @@ Loss = Callable[[Tensor, Tensor, Tensor], Tensor]  # of truths, and the masks `r
 
 
 def margin(size: float) -> Loss:
+    """The paper's loss. Like `ranking`, it needs the gold among the candidates."""
     return lambda truths, real, gold: margin_loss(truths[gold], truths, real & ~gold, size)
 
 
-def likelihood(truths: Tensor, real: Tensor, gold: Tensor) -> Tensor:
+def ranking(truths: Tensor, real: Tensor, gold: Tensor) -> Tensor:
     """The cross-entropy of a softmax over the candidates, in which close rivals count most."""
-    return -(_SLOPE * truths).masked_fill(~real, -torch.inf).log_softmax(1)[gold].mean()
+    return -(20 * truths).masked_fill(~real, -torch.inf).log_softmax(1)[gold].mean()
+
+
+def likelihood(truths: Tensor, real: Tensor, gold: Tensor) -> Tensor:
+    """As `ranking`, with "no link" as a rival of truth ½, so that wrong candidates end up false."""
+    return _surprise(10 * (truths - 0.5), real, gold).mean()
+
+
+def _surprise(logits: Tensor, real: Tensor, gold: Tensor) -> Tensor:
+    """Where no candidate is the gold, no link is right, and its logit is 0."""
+    every = torch.nn.functional.pad(logits.masked_fill(~real, -torch.inf), (0, 1))
+    return -every.log_softmax(1)[torch.cat([gold, ~gold.any(1, keepdim=True)], 1)]
 
 
 def fit(rule: Rule, table: Table, loss: Loss, epochs: int, learning_rate: float) -> Rule:
-    """Full-batch Adam on the mentions whose gold is among their candidates."""
-    table = table[table.gold.any(1)]
+    """Adam, in full batches."""
     learner = Learner(rule)
     features = {name: torch.from_numpy(table.features[name]) for name in rule.features}
     real, gold = torch.from_numpy(table.real), torch.from_numpy(table.gold)
@@ -84,18 +97,16 @@ def fit(rule: Rule, table: Table, loss: Loss, epochs: int, learning_rate: float)
 
 
 def calibrate(rule: Rule, table: Table) -> Derivation:
-    """The likeliest slope and intercept. Where no candidate is the gold, no link is right."""
+    """The likeliest slope and intercept."""
     truths = torch.from_numpy(rule(table.features))
     real, gold = torch.from_numpy(table.real), torch.from_numpy(table.gold)
-    answers = torch.cat([gold, ~gold.any(1, keepdim=True)], 1)
     free = torch.tensor([-3.0, 0.0], dtype=torch.float64, requires_grad=True)
     optimiser = torch.optim.LBFGS([free], max_iter=100, line_search_fn="strong_wolfe")
 
     def loss() -> Tensor:
         optimiser.zero_grad()
         slope = _MAX_SLOPE * free[0].sigmoid()
-        logits = (slope * truths + free[1]).masked_fill(~real, -torch.inf)
-        surprise = -torch.nn.functional.pad(logits, (0, 1)).log_softmax(1)[answers].sum()
+        surprise = _surprise(slope * truths + free[1], real, gold).sum()
         total = (surprise + 1e-3 * (slope**2 + free[1] ** 2)) / len(truths)  # finite on any data
         total.backward()
         return total

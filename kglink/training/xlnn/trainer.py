@@ -24,7 +24,7 @@ from kglink.training.xlnn.options import PRESETS as PRESETS
 from kglink.training.xlnn.options import Options
 
 _SIEVE_TEXTS, _DEV_TEXTS = 1500, 300  # plenty for a few dozen parameters, and for one
-_THRESHOLDS = sorted((n / 20 for n in range(2, 11)), key=lambda t: abs(t - 0.25))
+_THRESHOLDS = sorted((n / 20 for n in range(4, 11)), key=lambda t: abs(t - 0.25))
 
 
 def train(job: Job[Options]) -> Saved:
@@ -98,8 +98,9 @@ def survivors(job: Job[Options], parts: Parts, sieve: Rule) -> tuple[Rule, list[
         )
 
     def learn() -> Step:
-        measured = table(cases, parts, sieve.features)
-        return Step({}, fit(sieve, measured, Options()).to_json())
+        measured = table(cases, parts, sieve.features).with_gold()
+        schedule = Options.epochs, Options.learning_rate
+        return Step({}, fitting.fit(sieve, measured, fitting.ranking, *schedule).to_json())
 
     sieve = Rule.from_json(job.checkpoint.once("sieve", learn).state)
     cases = sieved(cases, parts, sieve)
@@ -109,8 +110,10 @@ def survivors(job: Job[Options], parts: Parts, sieve: Rule) -> tuple[Rule, list[
 
 
 def fit(rule: Rule, measured: fitting.Table, options: Options) -> Rule:
-    loss = fitting.margin(options.margin) if options.loss == "margin" else fitting.likelihood
-    return fitting.fit(rule, measured, loss, options.epochs, options.learning_rate)
+    schedule = options.epochs, options.learning_rate
+    if options.loss == "margin":
+        return fitting.fit(rule, measured.with_gold(), fitting.margin(options.margin), *schedule)
+    return fitting.fit(rule, measured, fitting.likelihood, *schedule)
 
 
 def best_threshold(job: Job[Options], ranker: Ranker) -> float:
