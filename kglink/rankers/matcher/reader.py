@@ -32,7 +32,10 @@ class Reader:
 
     def tokens(self, text: str) -> list[str]:
         offsets = self.encoder.tokenizer.encode(self.shown(text)).offsets
-        return [text[slice(*offsets[i])].strip() for i in text_tokens(offsets)]
+        spans = [offsets[i] for i in text_tokens(offsets)]
+        # A token that only marks the start of a word is given the offsets of its first letter.
+        ends = [*(start for start, _ in spans[1:]), len(text)]
+        return [text[a : min(b, end)].strip() for (a, b), end in zip(spans, ends, strict=False)]
 
     def vectors(self, texts: Iterable[str]) -> dict[str, np.ndarray]:
         unique = list(dict.fromkeys(texts))
