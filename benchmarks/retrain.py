@@ -12,6 +12,7 @@ from random import Random
 
 from tqdm import tqdm
 
+import kglink
 from kg_loaders.store import Store
 from kglink.encoders.encoder import load_encoder
 from kglink.rankers.folder import SHIPPED
@@ -27,6 +28,7 @@ QALD = [GOLD / "dbpedia" / f"qald9-{lang}.train.jsonl" for lang in ("en", "de", 
 QUESTIONS = [
     GOLD / "wikidata" / f"{name}.train.jsonl" for name in ("webqsp", "eamt", "simplequestions")
 ]
+WEBQSP_DEV = GOLD / "wikidata" / "webqsp.dev.jsonl"
 
 
 def on_both_graphs(name, preset, work):
@@ -43,6 +45,12 @@ def on_both_graphs(name, preset, work):
 RECIPES = {
     "default": lambda work: on_both_graphs("default", "scratch", work),
     "fast": lambda work: on_both_graphs("fast", "fast-scratch", work),
+    "matcher": lambda _: kglink.train(
+        "wikidata", QUESTIONS[0], SHIPPED / "matcher", ranker="matcher", dev=WEBQSP_DEV
+    ),
+    "xlnn": lambda _: kglink.train(
+        "dbpedia", [QALD[i] for i in (1, 2, 0, 3)], SHIPPED / "xlnn", ranker="xlnn"
+    ),
 }
 
 if __name__ == "__main__":

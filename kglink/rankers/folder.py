@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from kg_loaders.errors import KglinkError
 from kglink.rankers.parts import Ranker
@@ -33,7 +33,8 @@ class Saved:
 
     def write(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        save_file({k: np.ascontiguousarray(v) for k, v in self.weights.items()}, folder / WEIGHTS)
+        arrays = {name: np.ascontiguousarray(array) for name, array in self.weights.items()}
+        (folder / WEIGHTS).write_bytes(save(arrays))
         manifest = {
             "format": FORMAT,
             "kind": self.kind,

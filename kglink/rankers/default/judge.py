@@ -87,7 +87,8 @@ class Verdicts:
                     derivation = Derivation(judge.rule, *calibration, *row[-2:])
                     option.evidence = Evidence(features, triples[i] if triples else (), derivation)
                     if row[-1] > 0:
-                        claims.append((weight, mention, option))
+                        loose = option.how == "words"  # such a span may hold a stray word
+                        claims.append((weight / 10 if loose else weight, mention, option))
             for weight, mention, option in claims:
                 if any(
                     w > weight and o.match.iri == option.match.iri and m.overlaps(mention)

@@ -15,10 +15,12 @@ class Hidden:
 
     def __init__(self, kg: KnowledgeGraph, gold: Collection[str], rng: Random) -> None:
         self._kg, self._gold, self._salt = kg, frozenset(gold), rng.randrange(2**32)
-        self._absent = {iri for iri in sorted(gold) if rng.random() < 0.06}
+        self._priors = rng.choices(["whole", "degree", "noisy", "flat"], [48, 14, 18, 20])[0]
+        # A graph without priors is mostly a small one, which lacks many right entities too.
+        sizes = [40, 30, 30] if self._priors == "flat" else [84, 8, 8]
+        self._others = rng.choices([1, 0.5, 0.2], sizes)[0]
+        self._absent = {iri for iri in sorted(gold) if rng.random() > 0.94 * self._others**0.75}
         self._untranslated = self._gold if rng.random() < 0.15 else frozenset()
-        self._others = rng.choices([1, 0.3, 0.05], [80, 10, 10])[0]
-        self._priors = rng.choices(["whole", "degree", "noisy", "flat"], [50, 15, 20, 15])[0]
         self._text, self._triples = rng.choices([(1, 1), (0, 1), (1, 0), (0, 0)], [82, 7, 6, 5])[0]
         self.version = f"{kg.version} {self._text} {self._triples}"
         self.top_prior = 1.0 if self._priors == "flat" else kg.top_prior
