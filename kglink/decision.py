@@ -55,9 +55,11 @@ def results(
         if not scores or (sum(scores) if threshold is None else scores[0]) < least:
             return Link(None, None, *span, 0.0, candidates=candidates[:top_k])
         best, entity = candidates[0], entities[options[0].match.iri]
-        about = best.description, entity.types, entity.same_as, candidates[:top_k]
+        about = best.description, entity.types, entity.same_as
         type_labels = tuple([names[lang][iri] for iri in entity.types])
-        return Link(best.iri, best.label, *span, best.score, *about, type_labels)
+        return Link(
+            best.iri, best.label, *span, best.score, *about, candidates[:top_k], type_labels
+        )
 
     def result(document: Document, mentions: list[Mention]) -> Result:
         links = tuple([link(mention, document) for mention in mentions])

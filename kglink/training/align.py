@@ -37,7 +37,7 @@ def name_keys(entity: Entity) -> set[str]:
 
 def find_name(text: str, keys: set[str], taken: Iterable[Span] = ()) -> Span | None:
     """The longest free span that spells one of the names, or else the one most like any."""
-    words = [(*word.span(), key(word[0])) for word in WORD.finditer(text)]
+    words = [(word.start(), word.end(), key(word[0])) for word in WORD.finditer(text)]
     blocked = {i for start, end in taken for i in range(start, end)}
     spans: dict[str, Span] = {}
     for first, (start, _, _) in enumerate(words):

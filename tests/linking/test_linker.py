@@ -103,7 +103,10 @@ def test_the_rule_in_an_explanation_gives_the_score(ranker):
 
 
 def test_relations_are_ranked_by_the_question(linker):
-    for text, label in (("Wo wurde Marie Curie geboren?", "birth"), ("Who married Marie Curie?", "spouse")):
+    for text, label in (
+        ("Wo wurde Marie Curie geboren?", "birth"),
+        ("Who married Marie Curie?", "spouse"),
+    ):
         assert label in linker.relations(linker.link(text))[0].label
 
 

@@ -8,7 +8,8 @@ import kglink
 
 NAMES = ["Paris", "marie curie", "上海", "Zu\u0308rich", "İZMIR", "O'Hare", "New York Times", "<s>"]
 TEXTS = st.lists(
-    st.one_of(st.sampled_from(NAMES), st.text(st.characters(), max_size=8), st.just(" ")), max_size=12
+    st.one_of(st.sampled_from(NAMES), st.text(st.characters(), max_size=8), st.just(" ")),
+    max_size=12,
 ).map("".join)
 
 

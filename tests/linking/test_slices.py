@@ -1,4 +1,4 @@
-"""The real graphs, loaded as the docs say, give the answers and the accuracy that the docs claim."""
+"""The real Wikidata slice, loaded as the docs say, keeps its answers and its accuracy."""
 
 import json
 import subprocess

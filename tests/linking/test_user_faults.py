@@ -117,7 +117,8 @@ def test_an_added_entity_links_at_once(graph, tmp_path):
 
 def test_redirects_lead_to_one_entity(graph):
     kg = graph(
-        ':Mumbai rdfs:label "Mumbai" . :Bombay rdfs:label "Bombay" ; dbo:wikiPageRedirects :Mumbai .'
+        ':Mumbai rdfs:label "Mumbai" .'
+        ':Bombay rdfs:label "Bombay" ; dbo:wikiPageRedirects :Mumbai .'
         ':Bombaim rdfs:label "Bombaim" ; dbo:wikiPageRedirects :Bombay .'
         ":a dbo:wikiPageRedirects :b . :b dbo:wikiPageRedirects :a ."
     )

@@ -94,5 +94,5 @@ def _reworded(words: list[str], role: str, rng: Random) -> str:
 
 def _mistyped(name: str, rng: Random) -> str:
     i = rng.randrange(1, len(name) - 2)
-    a, b = name[i : i + 2]
+    a, b = name[i], name[i + 1]
     return name[:i] + rng.choice([b, b + a, a + a + b, rng.choice("aeiouscn") + b]) + name[i + 2 :]

@@ -114,7 +114,7 @@ class Course:
 
     @cached_property
     def exercises(self) -> Exercises | None:
-        return self.encoder and Exercises(self.encoder)
+        return Exercises(self.encoder) if self.encoder else None
 
     def _step(self, name: str, work: Callable[[Descent], Saved]) -> Saved:
         """Each step has its own seed, so that a resumed run ends as an unbroken one does."""
@@ -174,7 +174,7 @@ def _part(example: Example) -> int:
 
 
 def _with(saved: Saved, name: str, weights: Arrays, dtype: type = np.float16) -> Saved:
-    own = {f"{name}.{key}": array.astype(dtype) for key, array in weights.items()}
+    own: Arrays = {f"{name}.{key}": array.astype(dtype) for key, array in weights.items()}
     return replace(saved, weights={**saved.weights, **own})
 
 
