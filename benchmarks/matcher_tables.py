@@ -30,7 +30,6 @@ from kglink.rankers.matcher.stages import match
 from kglink.training.checkpoint import Checkpoint
 from kglink.training.examples import read_examples
 from kglink.training.job import Job
-from kglink.training.matcher.adaptation import adapt
 from kglink.training.matcher.cases import find_cases
 from kglink.training.matcher.features import Features
 from kglink.training.matcher.options import PAPER, SHIPPED
@@ -40,7 +39,6 @@ from kglink.training.matcher.tunable import Tunable
 
 FROZEN = replace(SHIPPED, joint=False, prior=False)
 TUNED = replace(PAPER, **asdict(FROZEN.search), batch=16)
-ADAPT_STEPS = 100
 
 Rows = Iterator[tuple[str, str]]
 
@@ -132,13 +130,8 @@ def tuned_rows(job: Job, examples: Sequence[Example], encoder: str, mentions: in
     some = Random(job.seed).sample(cases, min(mentions, len(cases)))
     job = replace(job, folder=job.folder / f"{len(some)} mentions")
     still = variant(job, epochs=TUNED.epochs + TUNED.rounds, rounds=0)
-    for title, own in {
-        "the whole schedule": variant(job),
-        "its shallow epochs alone": still,
-        "those, after adapting": variant(still, adapt_steps=ADAPT_STEPS),
-    }.items():
+    for title, own in ("the whole schedule", variant(job)), ("its shallow epochs alone", still):
         tunable = fresh()
-        adapt(own, cases, tunable)
         features = Features(tunable.reader)
         weights, losses = train_network(own, some, features, tunable)
         click.echo(f"{title}, loss by epoch: {json.dumps([round(x, 3) for x in losses])}", err=True)
