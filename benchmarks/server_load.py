@@ -57,7 +57,7 @@ def cpu_seconds(pid: int) -> float:
 
 def rates(texts: int, wall: float, cpu: float) -> dict[str, float]:
     per_text = round(1000 * cpu / texts, 2)
-    return {"texts": texts, "texts_per_second": round(texts / wall), "cpu_ms_a_text": per_text}
+    return {"texts": texts, "texts_per_second": round(texts / wall, 1), "cpu_ms_a_text": per_text}
 
 
 def for_seconds(seconds: float, cases: list[Case]) -> Iterator[Case]:

@@ -27,7 +27,7 @@ def test_a_row_for_each_link_and_no_row_is_lost(linker):
 def test_other_columns_are_context(linker, context):
     countries = ["United States", "United Kingdom", "United States"]
     frame = pd.DataFrame({"city": " Cambridge ", "country": countries})
-    linked = link_column(frame, "city", linker, context=context, whole=True)
+    linked = link_column(frame, "city", linker, context=context, whole=True, types="wd:Q515")
     assert list(linked["iri"]) == [WD + "Q49111", WD + "Q350", WD + "Q49111"]
 
 
