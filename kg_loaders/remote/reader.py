@@ -29,7 +29,7 @@ class Reader:
             for batch, rows in self.service.endpoint.batches(
                 "?e ?s ?p ?o ?n", pattern, missing, size
             ):
-                found = defaultdict(set)
+                found: dict[str, set[Statement]] = defaultdict(set)
                 for row in rows:
                     found[row["e"].value].update(_statements(row))
                 yield {iri: sorted(found[iri], key=str) for iri in batch}
