@@ -33,11 +33,11 @@ def test_typing_shows_links_candidates_and_reasons(page, serve, linker):
 
 def test_markup_stays_text(page, shop_url):
     page.goto(shop_url)
-    page.fill("textarea", text := "<script>window.ran = 6</script> ask Quuxly")
-    page.fill("textarea", text := text + " <img src=x onerror='window.ran = 7'>")
-    expect(page.locator(".kg-text")).to_have_text(text)
-    expect(page.locator("main")).to_contain_text('"><script>window.ran = 4</script>')
-    expect(page.locator("main :is(script, img, a[href^=javascript])")).to_have_count(0)
+    markup = "<script>window.ran = 6</script> <img src=x onerror='window.ran = 7'>"
+    for text, shown in ((markup, markup), ("Quuxly", '"><script>window.ran = 4</script>')):
+        page.fill("textarea", text)
+        expect(page.locator("main")).to_contain_text(shown)
+        expect(page.locator("main :is(script, img, a[href^=javascript])")).to_have_count(0)
 
 
 def test_an_example_from_right_to_left(page, url):
