@@ -8,8 +8,10 @@ import pytest
 
 import kglink
 from kglink import KglinkError
+from kglink.document import Document
 from kglink.encoders.seq2seq import Seq2Seq
-from kglink.rankers.folder import SHIPPED
+from kglink.linker import run
+from kglink.rankers.folder import SHIPPED, load_ranker
 from kglink.rankers.logic.nodes import Feature
 from kglink.rankers.logic.rule import Rule
 from kglink.rankers.xlnn.catalogue import feature
@@ -171,3 +173,26 @@ def test_a_rule_edited_out_of_logic_is_refused(store, tmp_path):
     manifest.write_text(json.dumps(saved))
     with pytest.raises(KglinkError, match="does not act as logic"):
         kglink.Linker(store, manifest.parent)
+
+
+def test_a_graph_without_an_index_is_asked_only_for_exact_names(store):
+    asked = []
+
+    class Unindexed:
+        indexed, version = False, "unindexed"
+
+        def __getattr__(self, name):
+            return getattr(store, name)
+
+        def prominent(self, count):
+            return []
+
+        def find(self, names, how="exact", limit=50, lang=None):
+            asked.extend((name, how) for name in names)
+            return store.find(names, how, limit)
+
+    document = Document("Is Mercury near the Sun?", given=True)
+    document.mentions = [document.mention(3, 10), document.mention(20, 23)]
+    run(load_ranker("xlnn"), [document], Unindexed())
+    assert asked == [("Mercury", "exact"), ("Sun", "exact")]
+    assert document.mentions[0].options[0].match.iri.endswith("planet")
