@@ -1,5 +1,6 @@
 """How a word is written and what stands around it, as rows of an embedding table."""
 
+import string
 from functools import lru_cache
 from zlib import crc32
 
@@ -8,6 +9,7 @@ from kglink.document import Document
 
 SHAPE_ROWS = 1 << 11
 SPELLING_ROWS = 1 << 15  # they follow the shape rows, and stand in for an encoder
+_MARKS = f"{string.punctuation}\0"  # NUL stands for an end of the text
 
 
 def case_style(text: str) -> str:
@@ -53,8 +55,10 @@ def _shape(word: str, before: str, after: str, style: str) -> tuple[int, ...]:
 
 
 def _kinds(gap: str) -> str:
-    """Rare marks, such as emoji, count as one."""
-    return "".join(c if c.isascii() else "'" if c in "’‘" else "*" for c in gap)
+    """All white space counts as one, and so do rare marks such as emoji."""
+    return "".join(
+        " " if c.isspace() else "'" if c in "’‘" else c if c in _MARKS else "*" for c in gap
+    )
 
 
 def _row(trait: str, rows: int) -> int:

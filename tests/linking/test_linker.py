@@ -139,3 +139,11 @@ def test_linking_imports_nothing_heavy(linker):
         "print(*sorted({'torch', 'transformers', 'duckdb', 'rdflib'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+@pytest.mark.parametrize("space", ["\n", "\t", "\xa0"])
+def test_any_white_space_is_a_space(space):
+    def scores(text):
+        return [link.score for link in kglink.link(text, "demo", "fast")]
+
+    assert scores(f"she met{space}Marie{space}Curie") == scores("she met Marie Curie") != []
