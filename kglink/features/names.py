@@ -122,7 +122,7 @@ def _has_capitalised_neighbour(text: str, mention: Mention) -> bool:
 
 @lru_cache(1 << 16)
 def _spelling(text: str, name: str) -> tuple[float, ...]:
-    short = without_qualifier(name)
+    text, short = " ".join(text.split()), without_qualifier(name)
     qualified = short != name
     if "(" not in text and "," not in text:
         name = short
