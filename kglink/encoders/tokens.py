@@ -1,10 +1,12 @@
 """Static vectors of tokens: the encoder's input embeddings, which cost no pass through it."""
 
+import threading
 from collections.abc import Sequence
 
 import numpy as np
 
 from kglink.encoders.encoder import Encoder
+from kglink.encoders.pooled import unit
 
 
 class TokenVectors:
@@ -12,18 +14,23 @@ class TokenVectors:
 
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
-        self._vectors = np.zeros(encoder.embeddings.shape, np.float32)  # untouched pages are free
-        self._ready = np.zeros(len(self._vectors), bool)
+        # Filled from the top, in the order of first use: the pages below cost no memory.
+        self._vectors = np.empty(encoder.embeddings.shape, np.float32)
+        self._rows, self._filled = np.full(len(self._vectors), -1), 0
+        self._lock = threading.Lock()
         # A vocabulary lists its tokens from the commonest to the rarest.
         ranks = np.log(np.arange(len(self._vectors), dtype=np.float32) + 1)
         self.rarity = ((ranks - 4) / 6).clip(0.02, 1)
 
     def __getitem__(self, ids: np.ndarray) -> np.ndarray:
-        if len(new := ids[~self._ready[ids]]):
-            vectors = self._encoder.embeddings[new].astype(np.float32)
-            self._vectors[new] = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
-            self._ready[new] = True
-        return self._vectors[ids]
+        with self._lock:
+            if len(new := ids[self._rows[ids] < 0]):
+                new = np.unique(new)
+                rows = np.arange(self._filled, self._filled + len(new))
+                vectors = self._encoder.embeddings[new].astype(np.float32)
+                self._vectors[rows] = unit(vectors)
+                self._rows[new], self._filled = rows, self._filled + len(new)
+        return self._vectors[self._rows[ids]]
 
     def ids(self, texts: Sequence[str], most: int) -> list[np.ndarray]:
         """The distinct tokens of each text."""
@@ -34,4 +41,4 @@ class TokenVectors:
     def mean(self, ids: np.ndarray) -> np.ndarray:
         """The unit mean, weighted by rarity; zero for no tokens."""
         total = self.rarity[ids] @ self[ids]
-        return total / (np.linalg.norm(total) + 1e-9)
+        return unit(total)

@@ -6,6 +6,7 @@ import numpy as np
 
 from kg_loaders.names import words
 from kglink.document import Document
+from kglink.encoders.pooled import unit
 from kglink.features.profiles import Profile
 
 COLUMNS = (
@@ -36,7 +37,7 @@ def coherence_features(
         joined[i, j] = (iris[i], iris[j]) in pairs
         shared[i, j] = min(3, len(profiles[i].linked & profiles[j].linked)) / 2
         named[i, j] = names[j] in profiles[i].words
-    units = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
+    units = unit(vectors)
     company = other @ scores
     any_joined = (joined * likely).max(1)
     rivals_joined = ((~apart & ~same) * any_joined).max(1)
