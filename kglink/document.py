@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from kg_loaders.graph import Match, Search, Triple
+from kg_loaders.graph import Match, NameKind, Search, Triple
 from kg_loaders.names import WORD
 from kglink.explanation import Evidence
 
@@ -38,6 +38,15 @@ class Mention:
         """Each entity stays under the first search that found it."""
         known = {option.match.iri for option in self.options}
         self.options += [option for option in options if option.match.iri not in known]
+
+    def is_named(self) -> bool:
+        """Whether the mention is exactly the whole of some entity's name."""
+        return any(
+            option.how == "exact"
+            and option.query == self.text
+            and option.match.kind != NameKind.PART
+            for option in self.options
+        )
 
     def overlaps(self, other: "Mention") -> bool:
         return self.start < other.end and other.start < self.end

@@ -50,7 +50,7 @@ def name_features(document: Document, top_prior: float) -> Iterator[tuple[float,
     cased = case_style(document.text) == "mixed"
     ranked, scale = min(1, log(top_prior) / _RANKED), max(log(top_prior), _RANKED)
     everything = set(words(f"{document.text} {document.context}"))
-    known = [m for m in document.mentions if any(_is_whole_name(o, m) for o in m.options)]
+    known = [m for m in document.mentions if m.is_named()]
     for mention in document.mentions:
         if not mention.options:
             continue
@@ -163,10 +163,6 @@ def _long_words(name: str) -> list[str]:
 
 def _search(option: Option, mention: Mention) -> str:
     return "form" if option.how == "exact" and option.query != mention.text else option.how
-
-
-def _is_whole_name(option: Option, mention: Mention) -> bool:
-    return _search(option, mention) == "exact" and option.match.kind < NameKind.PART
 
 
 def _odds(probability: float) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import ceil
 
-from kg_loaders.graph import KnowledgeGraph, NameKind, Triple
+from kg_loaders.graph import KnowledgeGraph, Triple
 from kglink.candidates.search import Query, adjusted_spans
 from kglink.document import Document, Mention, Option
 from kglink.rankers.prior import weighted_prior
@@ -23,20 +23,12 @@ def queries(document: Document) -> list[Query]:
     ]
 
 
-def is_named(mention: Mention) -> bool:
-    """Whether the mention is exactly the whole of some entity's name."""
-    return any(
-        option.how == "exact"
-        and option.query == mention.text
-        and option.match.kind != NameKind.PART
-        for option in mention.options
-    )
-
-
 def is_unknown(query: Query) -> bool:
     """Whether the query is a plausible mention that is nobody's name, as it is written."""
     mention = query.mention
-    return query.name == mention.text and mention.probability > _PLAUSIBLE and not is_named(mention)
+    return (
+        query.name == mention.text and mention.probability > _PLAUSIBLE and not mention.is_named()
+    )
 
 
 def promise(mention: Mention, option: Option) -> float:

@@ -15,7 +15,7 @@ from kg_loaders.graph import NameKind
 from kg_loaders.names import words
 from kglink.document import Document, Mention
 from kglink.rankers.matcher.arrays import Array
-from kglink.rankers.matcher.candidates import is_named, promise
+from kglink.rankers.matcher.candidates import promise
 from kglink.rankers.matcher.pairs import options
 
 TEXT_CUES = ("bias", "match", "mention", "mention odds", "several words")
@@ -88,7 +88,7 @@ def _joint_cues(document: Document, mention: Mention) -> Cues:
         for other in document.mentions
         if other.start <= mention.start and mention.end <= other.end and other is not mention
     )
-    return min(sum(apart), 1), not document.given and any(map(is_named, around))
+    return min(sum(apart), 1), not document.given and any(map(Mention.is_named, around))
 
 
 def _prior_cues(mention: Mention, top_prior: float) -> Iterator[Cues]:
