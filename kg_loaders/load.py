@@ -20,7 +20,7 @@ from kg_loaders.store.build.builder import Builder, builder
 from kg_loaders.store.build.extraction import Job, Shards
 from kg_loaders.store.build.folder import StoreFolder, writing
 from kg_loaders.store.build.revision import Revision
-from kg_loaders.store.build.sources import read_sources
+from kg_loaders.store.build.sources import Mapper, read_sources
 from kg_loaders.store.manifest import LayerRecord, Location, Manifest
 from kg_loaders.store.snapshot import Snapshot
 
@@ -40,19 +40,23 @@ def load(
     base: str | None = None,
     format: str | None = None,
     workers: int | None = None,
+    mapper: Mapper | None = None,
     progress: bool = True,
 ) -> Store:
     """Builds the store `kg`, a name or a path, from files, URLs and rdflib graphs.
 
     `lang`, `classes` (with their subclasses), `predicates` and `graphs` narrow the load. An
     earlier store of that name answers until the new one is whole, and is then replaced.
+
+    `mapper` works like `map` and gets one task for each source, to run on other machines. They
+    must see the sources, the profile and the store's folder under the same paths as this one.
     """
     options = _options(profile, lang, predicates, graphs, columns, base, format)
     excluded, wanted = get_profile(options.profile).excluded_classes, _iris(classes) or ()
     listed, workers = _listed(kg, sources), _workers(workers)
     with writing(locate(kg)) as folder:
         shards = Shards(folder.shards, workers)
-        reports = read_sources(shards, listed, popularity, options, progress)
+        reports = read_sources(shards, listed, popularity, options, progress, mapper)
         if not shards.files("facts"):
             raise _no_entity([], wanted)
         with builder(shards, folder.spill, progress) as built:

@@ -70,18 +70,18 @@ def test_a_rerun_reads_only_what_is_missing_or_changed(turtle, tmp_path, monkeyp
     sources = [turtle(f':e{n} rdfs:label "Name {n}" .') for n in range(4)]
     write_shard, written = extraction.write_shard, []
 
-    def interrupted(extract, number, folder):
-        written.append(number)
-        if written == [0, 1, 2, 3]:
+    def interrupted(extract, folder):
+        written.append(extract.facts[0][3])
+        if len(written) == 4:
             raise KeyboardInterrupt
-        write_shard(extract, number, folder)
+        write_shard(extract, folder)
 
     monkeypatch.setattr(extraction, "write_shard", interrupted)
     with pytest.raises(KeyboardInterrupt):
         load(tmp_path / "store", sources, workers=1, progress=False)
     sources[1].write_text(sources[1].read_text().replace("Name", "Other"))
     store = load(tmp_path / "store", sources, workers=1, progress=False)
-    assert written[4:] == [1, 3]
+    assert written[4:] == ["Other 1", "Name 3"]
     assert sorted(store.labels(list(store))) == ["Name 0", "Name 2", "Name 3", "Other 1"]
 
 

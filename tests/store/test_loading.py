@@ -1,6 +1,9 @@
 import json
+import pickle
+import shutil
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 import rdflib
@@ -135,11 +138,35 @@ def test_workers_need_no_main_guard_and_build_the_same_store(turtle, tmp_path):
     command = [sys.executable, script, tmp_path / "many", *sources]
     assert subprocess.run(command, capture_output=True, check=True).stdout.split() == [b"ran"]
     load(tmp_path / "one", sources, workers=1, progress=False)
-    one, many = (
-        {file.name: file.read_bytes() for file in tmp_path.glob(f"{name}/layer-*/*")}
-        for name in ("one", "many")
-    )
-    assert one == many != {}
+    assert _layer(tmp_path / "one") == _layer(tmp_path / "many") != {}
+
+
+def test_a_mapper_may_run_the_tasks_apart_twice_and_in_any_order(turtle, tmp_path):
+    def elsewhere(function, items):
+        tasks = [pickle.loads(pickle.dumps(partial(function, item))) for item in items]
+        tasks[0]()
+        return reversed([task() for task in reversed(tasks)])
+
+    sources = [turtle(f':a rdfs:label "Name {n}" ; :next :e{n} .') for n in range(3)]
+    here = load(tmp_path / "here", sources, progress=False)
+    there = load(tmp_path / "there", sources, mapper=elsewhere, progress=False)
+    assert _layer(here.path) == _layer(there.path) != {}
+    assert there.labels([EX + "a"]) == ["Name 0"]
+    assert there.info()["history"][0]["sources"] == here.info()["history"][0]["sources"]
+
+
+def test_a_mapper_that_writes_to_another_disk_is_an_error(turtle, tmp_path):
+    def elsewhere(function, items):
+        results = [*map(function, items)]
+        shutil.rmtree(function.args[0])
+        return results
+
+    with pytest.raises(KglinkError, match="all machines see"):
+        load(tmp_path / "store", turtle(':a rdfs:label "A" .'), mapper=elsewhere)
+
+
+def _layer(store):
+    return {file.name: file.read_bytes() for file in store.glob("layer-*/*")}
 
 
 def test_the_commands(tmp_path, found):

@@ -35,7 +35,8 @@ class Builder:
         # A redirect's names become aliases, so each name's field points at its alias field.
         self._db.run(f"""
             CREATE TABLE fields AS
-            WITH seen AS (SELECT DISTINCT * FROM shard_fields WHERE role < {POPULARITY}),
+            WITH seen AS (
+                SELECT DISTINCT * EXCLUDE (place) FROM shard_fields WHERE role < {POPULARITY}),
             numbered AS (
                 SELECT *, (row_number() OVER (ORDER BY role, predicate, tag) - 1)::INT AS number
                 FROM (SELECT role, predicate, tag FROM seen

@@ -31,8 +31,10 @@ class Database:
         self._connection, self._megabytes = connection, megabytes
 
     def view(self, name: str, parquet_files: list[str]) -> None:
+        """Adds the column `place`, which numbers the rows in the order of the files."""
         patterns = [*map(glob.escape, parquet_files)]
-        self._connection.read_parquet(patterns, hive_partitioning=False).create_view(name)
+        rows = self._connection.read_parquet(patterns, hive_partitioning=False)
+        rows.project("*, file_index << 28 | file_row_number::UBIGINT AS place").create_view(name)
 
     def run(self, script: str) -> None:
         for statement in script.split(";"):

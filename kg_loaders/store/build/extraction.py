@@ -7,7 +7,7 @@ import shutil
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
@@ -54,10 +54,10 @@ class Shards:
     def __init__(self, folder: Path, workers: int) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder, self.workers = folder, workers
-        self._sources: dict[Path, str] = {}
+        self.sources: dict[str, str] = {}  # by the names of their shards
 
     def extract(self, jobs: Iterable[Job]) -> None:
-        pending = (task for job in jobs if not (task := self._plan(job))[2].is_dir())
+        pending = (task for job in jobs if not (task := self._plan(job))[1].is_dir())
         first = [*islice(pending, _FEW_BLOCKS + 1 if self.workers > 1 else 0)]
         if len(first) <= _FEW_BLOCKS:
             for task in chain(first, pending):
@@ -67,25 +67,33 @@ class Shards:
             del first
             _in_workers(tasks, self.workers)
 
+    def adopt(self, sources: Mapping[str, str]) -> None:
+        """Takes in the shards that another process has written into this folder."""
+        if not all((self.folder / shard).is_dir() for shard in sources):
+            raise KglinkError(
+                f"The shards that the workers wrote are not in {self.folder}. "
+                "Put the store on storage that all machines see under that path."
+            )
+        self.sources.update(sources)
+
     def drop_others(self) -> None:
         """Frees the disk of what failed runs with other sources have left."""
-        for entry in set(self.folder.iterdir()) - self._sources.keys():
-            shutil.rmtree(entry, ignore_errors=True)
+        for entry in self.folder.iterdir():
+            if entry.name not in self.sources:
+                shutil.rmtree(entry, ignore_errors=True)
 
-    def _plan(self, job: Job) -> tuple[Callable[[], Extract], int, Path]:
-        number = len(self._sources)
-        fingerprint = xxhash.xxh3_128_hexdigest(pickle.dumps(job.identity))
-        shard = self.folder / f"{number:07}-{fingerprint}"
-        self._sources[shard] = job.source
-        return job.extract, number, shard
+    def _plan(self, job: Job) -> tuple[Callable[[], Extract], Path]:
+        shard = xxhash.xxh3_128_hexdigest(pickle.dumps(job.identity))
+        self.sources[shard] = job.source
+        return job.extract, self.folder / shard
 
     def files(self, table: str) -> list[str]:
-        return [str(shard / f"{table}.parquet") for shard in self._sources]
+        return [str(self.folder / shard / f"{table}.parquet") for shard in self.sources]
 
     def readings(self) -> dict[str, Reading]:
         readings: dict[str, Reading] = {}
-        for shard, source in self._sources.items():
-            report = orjson.loads((shard / "report.json").read_bytes())
+        for shard, source in self.sources.items():
+            report = orjson.loads((self.folder / shard / "report.json").read_bytes())
             reading = readings.setdefault(source, Reading())
             reading.records += report["records"]
             reading.skipped += report["skipped"]
@@ -93,11 +101,11 @@ class Shards:
         return readings
 
 
-def _run(extract: Callable[[], Extract], number: int, shard: Path) -> None:
+def _run(extract: Callable[[], Extract], shard: Path) -> None:
     was_enabled = gc.isenabled()
     gc.disable()  # a block makes a million tuples and no cycles
     try:
-        write_shard(extract(), number, shard)
+        write_shard(extract(), shard)
     finally:
         if was_enabled:
             gc.enable()

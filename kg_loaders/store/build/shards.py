@@ -26,16 +26,13 @@ _UNNAMED: dict[int, str] = {
 _POINTING = frozenset((*LINKING, Role.REDIRECT))
 _HASH, _TEXT = pa.uint64(), pa.string()
 
-# `place` numbers the rows of all shards in the order of the sources. `o` is the hash of an
-# object, or of a literal with its predicate.
+# `o` is the hash of an object, or of a literal with its predicate.
 TABLES = {
     "iris": pa.schema({"hash": _HASH, "iri": _TEXT}),
     "fields": pa.schema({"field": _HASH, "role": pa.uint8(), "predicate": _TEXT, "tag": _TEXT}),
-    "facts": pa.schema(
-        {"place": _HASH, "s": _HASH, "role": pa.uint8(), "field": _HASH, "o": _HASH, "text": _TEXT}
-    ),
+    "facts": pa.schema({"s": _HASH, "role": pa.uint8(), "field": _HASH, "o": _HASH, "text": _TEXT}),
     "names": pa.schema(
-        {"place": _HASH, "s": _HASH, "kind": pa.uint8(), "languages": pa.uint32()}
+        {"s": _HASH, "kind": pa.uint8(), "languages": pa.uint32()}
         | {"key": _HASH, "name": _TEXT, "words": _TEXT}
     ),
 }
@@ -47,10 +44,10 @@ class _Hashes(dict[str, int]):
         return hashed
 
 
-def write_shard(extract: Extract, number: int, folder: Path) -> None:
+def write_shard(extract: Extract, folder: Path) -> None:
     """The folder appears only when it is complete."""
     unfinished = Path(tempfile.mkdtemp(dir=folder.parent, prefix="unfinished-"))
-    for table, rows in _tables(extract.facts, number << 28).items():
+    for table, rows in _tables(extract.facts).items():
         schema = TABLES[table]
         columns = [*zip(*rows, strict=True)] or [()] * len(schema)
         pq.write_table(
@@ -85,13 +82,13 @@ def _array(column: Sequence, kind: pa.DataType) -> pa.Array:
         return pa.array([text and _valid(text) for text in column], kind)
 
 
-def _tables(facts: Sequence[Fact], first: int) -> dict[str, list[tuple]]:
+def _tables(facts: Sequence[Fact]) -> dict[str, list[tuple]]:
     iris = _Hashes()
     fields: dict[tuple[int, str, str], tuple[int, int]] = {}
     names: dict[tuple[int, str, bool], int] = defaultdict(int)
     rows: list[tuple] = []
     last_name, alias, value = Role.ALIAS, Role.ALIAS, Role.VALUE
-    for place, (subject, role, predicate, text, tag) in enumerate(facts, first):
+    for subject, role, predicate, text, tag in facts:
         s = iris[subject]
         if role <= last_name:
             text = text.replace(SEPARATOR, "\ufffd")
@@ -102,11 +99,11 @@ def _tables(facts: Sequence[Fact], first: int) -> dict[str, list[tuple]]:
             known = fields[kind] = digest(f"{role:d} {predicate} {tag}"), int(role)
         field, number = known
         if role in _POINTING:
-            rows.append((place, s, number, field, iris[text], None))
+            rows.append((s, number, field, iris[text], None))
         else:
             text = text.replace(SEPARATOR, "\ufffd")
             o = value_digest(predicate, text) if role == value else None
-            rows.append((place, s, number, field, o, text))
+            rows.append((s, number, field, o, text))
     return {
         "iris": [(hashed, iri) for iri, hashed in iris.items()],
         "fields": [
@@ -114,11 +111,11 @@ def _tables(facts: Sequence[Fact], first: int) -> dict[str, list[tuple]]:
             for (_, predicate, tag), (field, number) in fields.items()
         ],
         "facts": rows,
-        "names": _name_rows(names, first),
+        "names": _name_rows(names),
     }
 
 
-def _name_rows(names: dict[tuple[int, str, bool], int], first: int) -> list[tuple]:
+def _name_rows(names: dict[tuple[int, str, bool], int]) -> list[tuple]:
     """Each name, and for a label also its short form and its first and last word."""
     label, short, alias, part = map(int, NameKind)
     hashes = _Hashes()
@@ -127,7 +124,7 @@ def _name_rows(names: dict[tuple[int, str, bool], int], first: int) -> list[tupl
     def add(kind: int, name: str, parts: list[str]) -> None:
         if parts:
             key = hashes["".join(parts)]
-            rows.append((first + len(rows), s, kind, languages, key, name, " ".join(parts)))
+            rows.append((s, kind, languages, key, name, " ".join(parts)))
 
     for (s, name, is_alias), languages in names.items():
         parts = words(name)
@@ -142,5 +139,5 @@ def _name_rows(names: dict[tuple[int, str, bool], int], first: int) -> list[tupl
         if 2 <= len(parts) <= 4:
             for word in (parts[0], parts[-1]):
                 if len(word) > 1:
-                    rows.append((first + len(rows), s, part, languages, hashes[word], name, None))
+                    rows.append((s, part, languages, hashes[word], name, None))
     return rows

@@ -2,10 +2,10 @@
 
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +18,14 @@ from kg_loaders.readers import blocks
 from kg_loaders.readers.download import is_url, shown
 from kg_loaders.readers.options import ReadOptions
 from kg_loaders.readers.popularity import popularity
-from kg_loaders.store.build.extraction import Job, Shards
+from kg_loaders.store.build.extraction import Job, Reading, Shards
 from kg_loaders.store.manifest import FORMAT, Location
 from kg_loaders.store.schema import POPULARITY
 
 _POPULARITY_ROWS = 50_000
+
+Mapper = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]
+"""Works like `map`, wherever it likes. The function, the items and the results can be pickled."""
 
 log = logging.getLogger("kglink")
 
@@ -33,24 +36,40 @@ def read_sources(
     popularity_file: Location | None,
     options: ReadOptions,
     progress: bool,
+    mapper: Mapper | None = None,
 ) -> list[dict[str, Any]]:
     """Gives a report on each source."""
-    sizes = [blocks.size(source) for source in sources]
-    total = None if None in sizes else sum(filter(None, sizes))
-    with tqdm(desc="Reading", total=total, unit="B", unit_scale=True, disable=not progress) as bar:
+    # Popularity comes first, so that a fault in it shows before hours have passed.
+    counts = _popularity_jobs(popularity_file, options.base) if popularity_file else ()
+    if mapper:
+        shards.extract(counts)
+        placed = [_name(s) if isinstance(s, str | Path) and not is_url(s) else s for s in sources]
+        for written in mapper(partial(_extract_source, shards.folder, options), placed):
+            shards.adopt(written)
+    else:
+        sizes = [blocks.size(source) for source in sources]
+        total = None if None in sizes else sum(filter(None, sizes))
+        with tqdm(None, "Reading", total, unit="B", unit_scale=True, disable=not progress) as bar:
+            shards.extract(chain(counts, *(_jobs(s, options, bar.update) for s in sources)))
+    return _judge(shards.readings())
 
-        def jobs() -> Iterator[Job]:
-            if popularity_file:  # first, so that a fault in it shows before hours have passed
-                yield from _popularity_jobs(popularity_file, options.base)
-            settings = _settings(options)
-            for source in sources:
-                for block in blocks.split(source, options, bar.update):
-                    yield Job(
-                        _name(source), partial(blocks.extract, block, options), (block, settings)
-                    )
 
-        shards.extract(jobs())
-    readings = shards.readings()
+def _extract_source(folder: Path, options: ReadOptions, source: blocks.Source) -> dict[str, str]:
+    """May run on another machine, and may run twice, even at the same time."""
+    shards = Shards(folder, workers=1)
+    shards.extract(_jobs(source, options, lambda _: None))
+    return shards.sources
+
+
+def _jobs(
+    source: blocks.Source, options: ReadOptions, progress: Callable[[int], object]
+) -> Iterator[Job]:
+    name, settings = _name(source), _settings(options)
+    for block in blocks.split(source, options, progress):
+        yield Job(name, partial(blocks.extract, block, options), (name, block, settings))
+
+
+def _judge(readings: dict[str, Reading]) -> list[dict[str, Any]]:
     for name, reading in readings.items():
         if 2 * reading.skipped > reading.records:
             raise KglinkError(

@@ -104,5 +104,5 @@ class Sorter:
         if self._writer:
             self._writer.close()
             self._db.view("unsorted", [str(self._file)])
-            yield from self._db.batches(f"FROM unsorted ORDER BY {order}")
+            yield from self._db.batches(f"SELECT * EXCLUDE (place) FROM unsorted ORDER BY {order}")
             self._file.unlink()
