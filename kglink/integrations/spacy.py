@@ -4,9 +4,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from spacy.language import Language
-from spacy.tokens import Doc, Span
-from spacy.util import filter_spans, minibatch
+from kglink.extras import needs_extra
+
+with needs_extra("spacy"):
+    from spacy.language import Language
+    from spacy.tokens import Doc, Span
+    from spacy.util import filter_spans, minibatch
 
 if TYPE_CHECKING:
     from kglink.linker import Linker

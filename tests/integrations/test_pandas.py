@@ -51,6 +51,12 @@ def test_the_frame_s_own_columns_are_never_overwritten(linker):
     assert linked[["label", "link_label"]].to_numpy().tolist() == [["in Oslo", "Oslo"]]
 
 
+def test_bytes_are_text_and_a_mapping_is_its_values(linker):
+    frame = pd.DataFrame({"city": [b"Cambridge"], "more": [{"in": ["United States", pd.NA]}]})
+    linked = link_column(frame, "city", linker, whole=True, types="wd:Q515")
+    assert linked[["mention", "iri"]].to_numpy().tolist() == [["Cambridge", WD + "Q49111"]]
+
+
 def test_an_empty_frame_and_a_missing_column(linker):
     frame = pd.DataFrame({"text": []})
     assert "iri" in link_column(frame, "text", linker)
