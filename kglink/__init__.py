@@ -40,6 +40,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("kglink")
     if name not in _HOMES:
         raise AttributeError(f"module 'kglink' has no attribute {name!r}")
     return getattr(importlib.import_module(_HOMES[name]), name)

@@ -1,5 +1,6 @@
 """Optional dependencies."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,6 +13,8 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        # This interpreter's pip finds kglink installed, from whatever source, and adds the extra.
+        python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
         raise KglinkError(
-            f'{error.name} is not installed. In the kglink folder, run: pip install ".[{extra}]"'
+            f'{error.name} is not installed. Run: {python} -m pip install "kglink[{extra}]"'
         ) from error
