@@ -71,8 +71,8 @@ class Entity:
     values: Mapping[str, Sequence[Value]] = field(default_factory=dict)  # by predicate
 
     def label(self, lang: str | None = None) -> str:
-        aliases = in_language(self.aliases, lang)
-        return in_language(self.labels, lang) or (aliases[0] if aliases else self.iri)
+        label = in_language(self.labels, lang)
+        return label or (in_language(self.aliases, lang) or [self.iri])[0]
 
     def description(self, lang: str | None = None) -> str:
         return in_language({**self.abstracts, **self.descriptions}, lang) or ""

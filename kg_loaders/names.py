@@ -14,7 +14,7 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}
 WORD = regex.compile(rf"[{_UNSPACED}]\p{{M}}*|(?:[^\W_{_UNSPACED}]|\p{{M}})+", regex.V0)
 """A word; or one character, in a script that is written without spaces."""
 
-_ASCII_WORD = re.compile("[a-z0-9]+")
+_ASCII_FOLDED = bytes(c if chr(c).isalnum() else ord(" ") for c in range(256)).lower()
 # Accents, Hebrew and Arabic vowel points, tatweel, joiners and variation selectors.
 _OPTIONAL_MARKS = [
     *range(0x300, 0x370),
@@ -32,7 +32,7 @@ _QUALIFIER = re.compile(r"(?<=\S)(?: ?[(（][^()（）]*[)）]|, .+)$")
 def words(name: str) -> list[str]:
     """The words of a name, without case, accents or punctuation."""
     if name.isascii():
-        return _ASCII_WORD.findall(name.lower())
+        return name.encode().translate(_ASCII_FOLDED).decode().split()
     plain = unicodedata.normalize("NFKD", name).casefold().translate(_PLAIN)
     return WORD.findall(unicodedata.normalize("NFC", plain))
 
@@ -67,8 +67,10 @@ def language_bit(lang: str) -> int:
 
 def in_language(texts: Mapping[str, T], lang: str | None) -> T | None:
     """The entry in `lang`, else the language-neutral one, else the English one, else any."""
-    wanted = (lang or "en").lower()
-    for tag in (wanted, wanted.partition("-")[0], "mul", "", "en"):
+    wanted = lang.lower() if lang else "en"
+    if wanted in texts:
+        return texts[wanted]
+    for tag in (wanted.partition("-")[0], "mul", "", "en"):
         if tag in texts:
             return texts[tag]
     return texts[min(texts)] if texts else None

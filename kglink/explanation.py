@@ -77,7 +77,8 @@ class Explanation:
 
     def __repr__(self) -> str:
         if not self.candidates:
-            return f"{self.mention!r}: no name in the graph is like it"
+            why = "top_k=0 kept no candidate" if self.linked else "no name in the graph is like it"
+            return f"{self.mention!r}: {why}"
         verdict = self.candidates[0].label if self.linked else "no candidate scores high enough"
         lines = [f"{self.mention!r}: {verdict}", *map(_describe, self.candidates)]
         return "\n".join([*lines, "", repr(trace)] if (trace := self.trace) else lines)

@@ -1,7 +1,9 @@
 """The pipeline: text, mentions, candidates, scores, links."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+import gc
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
@@ -9,19 +11,21 @@ from kg_loaders.errors import KglinkError
 from kg_loaders.graph import KnowledgeGraph
 from kg_loaders.prefixes import expand
 from kglink import decision, windows
-from kglink.candidates.restricted import Restricted
+from kglink.candidates.restricted import Restricted, check_classes
 from kglink.document import Document, Span
-from kglink.encoders.encoder import load_encoder
+from kglink.encoders.encoder import check_device, load_encoder
 from kglink.features.values import weigh_values
 from kglink.graph import open_kg
 from kglink.language import identify
 from kglink.rankers.folder import load_ranker
 from kglink.rankers.parts import Ranker
-from kglink.records import Context, Record, to_document
+from kglink.records import Context, Record, to_documents
 from kglink.relations import RankedRelation, rank_relations
 from kglink.results import Result
+from kglink.sources import kept_open
 
 BATCH_SIZE = 256
+_BATCH_CHARACTERS = 20_000  # an encoder's states take about a kilobyte for each
 
 Types = str | Iterable[str] | None
 
@@ -46,6 +50,7 @@ class Linker:
     def __init__(
         self, kg: Any = "wikidata", ranker: str | Path | Ranker = "default", device: str = "auto"
     ) -> None:
+        check_device(device)
         self.kg = open_kg(kg)
         self.ranker = ranker if isinstance(ranker, Ranker) else load_ranker(ranker, device)
         self._choices = ranker, device
@@ -86,50 +91,80 @@ class Linker:
         """Links strings or records lazily, in order, and each as `link` would."""
         if not 0 <= (threshold or 0) <= 1 or top_k < 0:
             raise KglinkError("threshold must be from 0 to 1, and top_k at least 0.")
-        kg, usual = self.kg.backend, self.ranker.threshold
-        return (
-            result
-            for batch in self._batches(texts, lang, types, where)
-            for result in decision.results(batch, kg, threshold, usual, top_k)
-        )
+        kg = self._view(types, where)
+
+        def results(batch: list[Document]) -> list[Result]:
+            with _no_garbage_collection():
+                self._fill_in(batch, kg)
+                found = decision.results(batch, kg, threshold, self.ranker.threshold, top_k)
+                batch.clear()  # or the next collection would go through it
+                return found
+
+        return chain.from_iterable(map(results, _batched(to_documents(texts, lang))))
 
     def relations(self, result: Result) -> list[RankedRelation]:
         """The properties of the linked entities, those that best fit the text first."""
         return rank_relations(result, self.kg.backend, load_encoder(device=self._choices[1]))
 
+    def encode_graph(
+        self, lang: str | None = None, limit: int | None = None, progress: bool = True
+    ) -> int:
+        """Computes and keeps on disk what the ranker would encode of a store as it links.
+
+        Returns the number of entities, all or the `limit` most prominent. It is 0 if the ranker
+        needs no encoding of each.
+        """
+        from kglink.ahead import encode_graph
+
+        return encode_graph(self.ranker, self.kg.backend, lang, limit, progress)
+
     def read(self, texts: Iterable[Record]) -> Iterator[Document]:
         """Every mention and candidate that was weighed, before links are chosen."""
-        return (document for batch in self._batches(texts) for document in batch)
+        for batch in _batched(to_documents(texts)):
+            with _no_garbage_collection():
+                self._fill_in(batch, self.kg.backend)
+            yield from batch
 
-    def _batches(
-        self,
-        texts: Iterable[Record],
-        lang: str | None = None,
-        types: Types = None,
-        where: str | None = None,
-    ) -> Iterator[list[Document]]:
-        if isinstance(texts, str | Mapping):
-            raise KglinkError("link_many takes many texts. Use link for one, or put it in a list.")
+    def _view(self, types: Types, where: str | None) -> KnowledgeGraph:
         kg = self.kg.backend
         classes = [expand(iri) for iri in ([types] if isinstance(types, str) else types or ())]
-        if classes or where:
-            kg = cast(KnowledgeGraph, Restricted(kg, classes, where))
-        documents = (to_document(record, lang) for record in texts)
-        for batch in _batched(documents):
-            parts = [windows.split(document) for document in batch]
-            for short in _batched(window.document for own in parts for window in own):
-                run(self.ranker, short, kg)
-                for document in short:
-                    document.shared.clear()
-            for document, own in zip(batch, parts, strict=True):
-                windows.join(document, own)
-            yield batch
+        check_classes(kg, classes)
+        return cast(KnowledgeGraph, Restricted(kg, classes, where)) if classes or where else kg
+
+    def _fill_in(self, documents: Sequence[Document], kg: KnowledgeGraph) -> None:
+        parts = [windows.split(document) for document in documents]
+        for short in _batched(window.document for own in parts for window in own):
+            run(self.ranker, short, kg)
+            for document in short:
+                document.shared.clear()
+        for document, own in zip(documents, parts, strict=True):
+            windows.join(document, own)
 
 
 def link(text: str, kg: Any = "wikidata", ranker: str | Path = "default", **options: Any) -> Result:
-    """Links one text, with the options of `Linker.link`. The ranker stays loaded between calls."""
-    return Linker(kg, ranker).link(text, **options)
+    """Links one text, with the options of `Linker.link`. Graph and ranker stay loaded."""
+    return Linker(kept_open(kg), ranker).link(text, **options)
 
 
-def _batched(documents: Iterator[Document]) -> Iterator[list[Document]]:
-    return iter(lambda: list(islice(documents, BATCH_SIZE)), [])
+def _batched(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    batch, characters = [], 0
+    for document in documents:
+        batch.append(document)
+        characters += len(document.text)
+        if len(batch) == BATCH_SIZE or characters >= _BATCH_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """A batch's many small objects die with it, and searching them for cycles takes a tenth."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

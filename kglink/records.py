@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from kg_loaders.errors import KglinkError
@@ -17,6 +17,12 @@ Record = str | Mapping[str, Any]
 """A text, or a mapping with `text` and, if wanted, `id`, `lang`, `mentions` and `context`."""
 
 
+def to_documents(records: Iterable[Record], lang: str | None = None) -> Iterator[Document]:
+    if isinstance(records, str | Mapping):
+        raise KglinkError("link_many takes many texts. Use link for one, or put it in a list.")
+    return (to_document(record, lang) for record in records)
+
+
 def to_document(record: Record, lang: str | None = None) -> Document:
     fields = record if isinstance(record, Mapping) else {"text": record}
     text, lang = fields.get("text"), fields.get("lang") or lang
@@ -25,7 +31,7 @@ def to_document(record: Record, lang: str | None = None) -> Document:
             f"The text to link must be a string, not {type(text).__name__}. "
             'Pass a string, or a record such as {"text": "Marie Curie"}.'
         )
-    if not isinstance(lang, str | None):
+    if lang is not None and not isinstance(lang, str):
         raise KglinkError(f'lang must be a language tag such as "de", not {lang!r}.')
     context, values = _context(fields.get("context"))
     if (length := len(text) + len(context)) > MAX_TEXT_LENGTH:
@@ -65,6 +71,8 @@ def _spans(mentions: Any, length: int) -> list[Span]:
 
 def _context(context: Context | None) -> tuple[str, dict[str, list[str]]]:
     """The context as one text, and its values by property."""
+    if context is None:
+        return "", {}
     if not isinstance(context, Mapping):
         return ", ".join(_texts(context)), {}
     values = {expand(str(name)): texts for name, v in context.items() if (texts := _texts(v))}

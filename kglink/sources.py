@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import sys
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,17 @@ from kg_loaders.errors import KglinkError
 from kg_loaders.graph import KnowledgeGraph
 from kg_loaders.home import cache_folder, data_folder
 from kg_loaders.store import Store, is_store, locate
-from kg_loaders.store.manifest import FORMAT
+from kg_loaders.store.manifest import FORMAT, MANIFEST, Location
 
 DEMO = Path(__file__).parent / "data" / "demo.ttl"
 _QUICK_BYTES = 1 << 20  # so little is loaded without progress bars
 
 
 def open_backend(kg: Any) -> KnowledgeGraph:
-    if isinstance(kg, str | os.PathLike):
+    if _is_path(kg):
         return _open_location(kg)
+    if isinstance(kg, str):
+        return _remote(kg)
     rdflib = sys.modules.get("rdflib")  # whoever has an rdflib graph has imported it
     if rdflib and isinstance(kg, rdflib.Graph):
         content = "".join(sorted(map(ascii, kg))).encode()
@@ -33,24 +36,49 @@ def open_backend(kg: Any) -> KnowledgeGraph:
     )
 
 
+def kept_open(kg: Any) -> KnowledgeGraph:
+    """The same local graph for each call, with its caches, until its file is written again."""
+    if not _is_path(kg):
+        return open_backend(kg)
+    store = locate(kg)
+    for file in store / MANIFEST, _file(kg):
+        if file.is_file():
+            status = file.stat()
+            stamp = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+            return _kept(kg, (file.absolute(), *stamp))
+    return open_backend(kg)
+
+
+@lru_cache(2)
+def _kept(kg: Any, _stamp: object) -> KnowledgeGraph:
+    return open_backend(kg)
+
+
 def store_names() -> list[str]:
     return sorted(folder.name for folder in data_folder().glob("*") if is_store(folder))
 
 
-def _open_location(kg: str | os.PathLike[str]) -> KnowledgeGraph:
-    if isinstance(kg, str) and "://" in kg:  # no path, and it may hold a password
-        return _remote(kg)
+def _is_path(kg: Any) -> bool:
+    """A URL is never tried as one: it may hold a password."""
+    return "://" not in kg if isinstance(kg, str) else isinstance(kg, os.PathLike)
+
+
+def _file(kg: Location) -> Path:
+    return DEMO if kg == "demo" else Path(kg).expanduser()
+
+
+def _open_location(kg: Location) -> KnowledgeGraph:
     store = locate(kg)
     if is_store(store):
         return Store(store)
-    if (file := DEMO if kg == "demo" else Path(kg).expanduser()).is_file():
+    if (file := _file(kg)).is_file():
         return _file_store(file)
     if store.exists():
         return Store(store)  # fails: what is left of a store must not give way to the network
     return _remote(kg)
 
 
-def _remote(kg: str | os.PathLike[str]) -> KnowledgeGraph:
+def _remote(kg: Location) -> KnowledgeGraph:
     from kg_loaders import remote
 
     if isinstance(kg, str) and remote.is_remote(kg):

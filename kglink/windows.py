@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from kglink.document import Document, Mention
 
@@ -10,8 +11,7 @@ CORE = 240  # characters whose mentions a window decides
 MARGIN = 80  # characters on each side that it only reads
 
 
-@dataclass(frozen=True)
-class Window:
+class Window(NamedTuple):
     document: Document
     offset: int  # of the window's text in the whole
     core: range  # in the whole

@@ -47,6 +47,10 @@ class Strings:
     def items(self, index: int) -> list[str]:
         return self[index].split(SEPARATOR)[:-1]
 
+    def pairs(self, index: int) -> Iterator[tuple[str, str]]:
+        items = iter(self[index].split(SEPARATOR))
+        return zip(items, items, strict=False)
+
 
 class LazySequence(Sequence[str]):
     """Reads an item only when it is asked for, so that a hub's neighbours cost nothing."""

@@ -25,6 +25,11 @@ class Edges:
     def neighbours(self, node: int) -> np.ndarray:
         return np.asarray(self._neighbours[self._starts[node] : self._starts[node + 1]])
 
+    def of(self, node: int) -> Iterator[tuple[int, int]]:
+        """The field and the neighbour of each of a node's edges."""
+        start, end = self._starts[node], self._starts[node + 1]
+        return zip(self._fields[start:end], self._neighbours[start:end], strict=True)
+
     def having(self, fields: list[int]) -> list[int]:
         """The nodes that have an edge with one of the fields."""
         edges = np.flatnonzero(np.isin(self._fields, fields)).astype(np.uint64)

@@ -81,6 +81,11 @@ class Layer:
         items = self.records.items(node)
         return zip(map(self.field, items[::2]), items[1::2], strict=True)
 
+    def objects(self, node: int, role: Role) -> set[str]:
+        """The IRIs that a node points at in one role."""
+        iris, field = self.iris, self.field
+        return {iris[other] for by, other in self.outgoing.of(node) if field(by).role is role}
+
     def with_value(self, predicate: str, text: str) -> Sequence[str]:
         wanted = value_digest(predicate, text)
         start = bisect_left(self._value_hashes, wanted)

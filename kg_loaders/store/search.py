@@ -20,19 +20,18 @@ _NAMES_AN_ENTITY = 3  # an entity may be found by several names, so more names a
 class NameSearch:
     def __init__(self, layers: Sequence[Layer]) -> None:
         self._layers = layers
-        self._cache: dict[tuple[str, int], Sequence[Match]] = {}
+        self._cache: dict[int, dict[str, Sequence[Match]]] = {}  # by limit, then by name
         self._cached = 0
 
     def exact(self, names: Sequence[str], limit: int) -> list[Sequence[Match]]:
         if self._cached > _CACHED_MATCHES:
             self._cache, self._cached = {}, 0  # a new dictionary: other threads may be reading
-        cache = self._cache
-        missing = [name for name in names if (name, limit) not in cache]
-        if missing:
-            found = self._by_keys([key(name) for name in missing], limit)
-            cache.update(zip([(name, limit) for name in missing], found, strict=True))
+        cache = self._cache.setdefault(limit, {})
+        if missing := [name for name in dict.fromkeys(names) if name not in cache]:
+            found = self._by_keys([*map(key, missing)], limit)
+            cache.update(zip(missing, found, strict=True))
             self._cached += len(found) + sum(map(len, found))
-        return [cache[name, limit] for name in names]
+        return [cache[name] for name in names]
 
     def _by_keys(self, keys: Sequence[str], limit: int) -> list[Sequence[Match]]:
         hashes = np.array([digest(text) for text in keys], np.uint64)

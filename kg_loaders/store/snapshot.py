@@ -1,14 +1,15 @@
 """A store's layers at one moment. The newest layer that describes a node holds all its facts."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 
 from kg_loaders.facts import Role
-from kg_loaders.graph import Entity, Match, NameKind, Relation, Triple, Value
+from kg_loaders.graph import Entity, Match, NameKind, Relation, Triple
 from kg_loaders.names import ANY_LANGUAGE, in_language, language_bit
 from kg_loaders.store.columns import chained, numbers
+from kg_loaders.store.entity import read_entity
 from kg_loaders.store.integrity import check
 from kg_loaders.store.layer import Layer
 from kg_loaders.store.manifest import Manifest
@@ -66,41 +67,7 @@ class Snapshot:
         return place
 
     def _entity(self, iri: str) -> Entity | None:
-        if not (place := self.place(iri)):
-            return None
-        layer, node = place
-        labels: dict[str, str] = {}
-        aliases: dict[str, dict[str, None]] = {}  # dictionaries serve as ordered sets
-        descriptions: dict[str, str] = {}
-        abstracts: dict[str, str] = {}
-        same_as: dict[str, None] = {}
-        values: dict[str, dict[Value, None]] = {}
-        items = layer.labels.items(node)
-        for lang, text in zip(items[::2], items[1::2], strict=True):
-            if labels.setdefault(lang, text) != text:
-                aliases.setdefault(lang, {})[text] = None
-        for (role, predicate, tag), text in layer.texts(node):
-            if role <= Role.ALIAS:
-                if text != labels.get(tag):
-                    aliases.setdefault(tag, {})[text] = None
-            elif role is Role.DESCRIPTION:
-                descriptions.setdefault(tag, text)
-            elif role is Role.ABSTRACT:
-                abstracts.setdefault(tag, text)
-            elif role is Role.SAME_AS:
-                same_as[text] = None
-            else:
-                values.setdefault(predicate, {})[Value(text, tag)] = None
-        return Entity(
-            layer.iris[node],
-            labels,
-            {lang: tuple(names) for lang, names in aliases.items()},
-            descriptions,
-            abstracts,
-            tuple(sorted(set(_objects(place, Role.TYPE)))),
-            tuple(same_as),
-            {predicate: tuple(found) for predicate, found in values.items()},
-        )
+        return read_entity(*place) if (place := self.place(iri)) else None
 
     def _label(self, iri: str, lang: str | None) -> str | None:
         if not (place := self.place(iri)):
@@ -163,14 +130,7 @@ class Snapshot:
         found, pending = {iri, self.resolve(iri)}, [iri]
         while pending:
             if place := self.place(pending.pop()):
-                above = set(_objects(place, Role.SUPERCLASS)) - found
+                above = place[0].objects(place[1], Role.SUPERCLASS) - found
                 found |= above
                 pending += above
         return frozenset(found)
-
-
-def _objects(place: Place, role: Role) -> Iterator[str]:
-    layer, node = place
-    for field, objects in layer.outgoing.runs(node):
-        if layer.field(field).role is role:
-            yield from layer.iris_of(objects)

@@ -14,6 +14,16 @@ _IRIS_A_QUERY = 200
 _WRITABLE_IRI = re.compile(r'[^\x00-\x20<>"{}|^`\\]+')
 
 
+def check_classes(kg: KnowledgeGraph, types: Sequence[str]) -> None:
+    """A slip in an IRI would leave every text without links. An endpoint is not asked."""
+    iris_only = types and all(":" in name for name in types)
+    if iris_only and kg.indexed and not any(kg.entities(types)) and not any(kg.relations(types)):
+        raise KglinkError(
+            f"{kg.source} has no class {' or '.join(types)}. "
+            "Name one as the `types` of a link do, or by its English label."
+        )
+
+
 class Restricted:
     """A type is a class's IRI, its English label or its id."""
 

@@ -1,6 +1,7 @@
 """What every encoder offers, and which one runs where."""
 
 import importlib.util
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,9 +9,11 @@ from functools import cache
 from typing import Protocol
 
 import numpy as np
-from tokenizers import Tokenizer
+import tokenizers
 
+from kg_loaders.errors import KglinkError
 from kglink.document import Document, Span
+from kglink.encoders.rows import Rows
 
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 MAX_TOKENS = 512
@@ -30,10 +33,15 @@ class Encoding:
         return self.layers[:, -1]
 
 
+class Tokenizer(Protocol):
+    def encode(self, text: str, /, *, add_special_tokens: bool = True) -> tokenizers.Encoding:
+        """Pads nothing, and cuts at MAX_TOKENS."""
+
+
 class Encoder(Protocol):
     name: str
-    tokenizer: Tokenizer  # pads nothing, and cuts at MAX_TOKENS
-    embeddings: np.ndarray  # (vocabulary, width): each token's input vector
+    tokenizer: Tokenizer
+    embeddings: Rows  # (vocabulary, width): each token's input vector
 
     def encode(self, texts: Sequence[str]) -> list[Encoding]: ...
 
@@ -43,18 +51,20 @@ def tapped_layers(depth: int) -> list[int]:
     return [-(-depth * third // 3) for third in (1, 2, 3)]
 
 
-def plain_tokenizer(tokenizer: Tokenizer) -> Tokenizer:
+def plain_tokenizer(tokenizer: tokenizers.Tokenizer) -> tokenizers.Tokenizer:
     tokenizer.no_padding()
     tokenizer.enable_truncation(MAX_TOKENS)
     tokenizer.encode_special_tokens = True  # "<s>" in a user's text stays text
     return tokenizer
 
 
-@cache
 def load_encoder(name: str = DEFAULT_ENCODER, device: str = "auto") -> Encoder:
     """The default encoder on a CPU needs no torch. Any other model, or a GPU, does."""
-    if device == "auto":
-        device = best_device()
+    return _load(name, best_device() if device == "auto" else device)
+
+
+@cache
+def _load(name: str, device: str) -> Encoder:
     if name == DEFAULT_ENCODER and device == "cpu":
         from kglink.encoders.quantised import QuantisedEncoder
 
@@ -64,6 +74,12 @@ def load_encoder(name: str = DEFAULT_ENCODER, device: str = "auto") -> Encoder:
     return TransformerEncoder(name, device)
 
 
+def check_device(device: str) -> None:
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", str(device)):
+        raise KglinkError(f'{device!r} is no device. Choose "auto", "cpu" or "cuda".')
+
+
+@cache
 def best_device() -> str:
     """Imports torch, which takes seconds, only on a machine with NVIDIA's driver."""
     if shutil.which("nvidia-smi") and importlib.util.find_spec("transformers"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,9 +10,9 @@ from kglink.encoders.encoder import load_encoder
 from kglink.encoders.memo import identity, remembered
 
 
-def unit(vectors: np.ndarray) -> np.ndarray:
-    """Rows of length 1. A row of zeros stays one."""
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
+def unit(vectors: Any) -> Any:
+    """Rows of length 1, NumPy's or torch's. A row of zeros stays one."""
+    return vectors / (vectors * vectors).sum(-1)[..., None].clip(1e-18) ** 0.5
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """The one-time download and conversion of an encoder."""
 
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +11,13 @@ from tqdm import trange
 from kg_loaders.errors import KglinkError
 from kg_loaders.home import offline
 from kglink.encoders.bert_graph import bert_graph
+from kglink.encoders.pieces import convert
 
 
 def prepare(name: str, folder: Path) -> None:
     """Writes the tokenizer, the token vectors and the int8 layers of a hub model to `folder`."""
     config = json.loads(_download(name, "config.json").read_text(encoding="utf-8"))
-    shutil.copyfile(_download(name, "tokenizer.json"), folder / "tokenizer.json")
+    convert(_download(name, "tokenizer.json"), folder)
     with safe_open(_download(name, "model.safetensors"), "numpy") as weights:
         vectors = weights.get_tensor("embeddings.word_embeddings.weight")
         np.save(folder / "embeddings.npy", vectors.astype(np.float16))

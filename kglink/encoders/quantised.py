@@ -9,24 +9,30 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 from filelock import FileLock
-from tokenizers import Tokenizer
 
 from kg_loaders.errors import KglinkError
 from kg_loaders.home import cache_folder
-from kglink.encoders.encoder import Encoding, plain_tokenizer
+from kglink.encoders.encoder import DEFAULT_ENCODER, Encoding, Tokenizer
+from kglink.encoders.pieces import PieceTokenizer
+from kglink.encoders.rows import open_rows
 
-_LAYOUT = "int8-1"  # changes whenever `prepare` writes something else
-_TOKENS_A_RUN = 512  # more would fall out of the processor's cache
+_LAYOUT = "int8-2"  # changes whenever `prepare` writes something else
+_TOKENS_A_RUN = 256  # more take memory and gain no speed
 
 PROBE = "Where was Marie Curie born?"
 PROBE_STATE = (0.23, 0.03, -0.18, 0.29, -0.16, 0.35, 0.09, 0.17, 0.23, -0.04, 0.27, -0.45)
 """The start of the probe's mean state, as torch computes it."""
 
 
+def prepared_folder(name: str = DEFAULT_ENCODER) -> Path:
+    """Holds all that the encoder needs, and works on any other machine too."""
+    return cache_folder() / "encoders" / f"{name.replace('/', '--')}--{_LAYOUT}"
+
+
 class QuantisedEncoder:
     def __init__(self, name: str) -> None:
         self.name = name
-        folder = cache_folder() / "encoders" / f"{name.replace('/', '--')}--{_LAYOUT}"
+        folder = prepared_folder(name)
         if not folder.exists():
             self._prepare(folder)
         self._open(folder)
@@ -53,8 +59,8 @@ class QuantisedEncoder:
         options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or 0)
         options.add_session_config_entry("session.force_spinning_stop", "1")
         try:
-            self.tokenizer = plain_tokenizer(Tokenizer.from_file(str(folder / "tokenizer.json")))
-            self.embeddings = np.asarray(np.load(folder / "embeddings.npy", mmap_mode="r"))
+            self.tokenizer: Tokenizer = PieceTokenizer(folder)
+            self.embeddings = open_rows(folder / "embeddings.npy")
             self._session = onnxruntime.InferenceSession(folder / "layers.onnx", options)
         except Exception as error:  # tokenizers and ONNX Runtime raise nothing narrower
             raise KglinkError(

@@ -1,3 +1,5 @@
+import gc
+import shutil
 import subprocess
 import sys
 from itertools import count, islice
@@ -8,6 +10,7 @@ import kglink
 from kglink import KglinkError
 from kglink.features.values import agree
 from kglink.records import MAX_TEXT_LENGTH
+from kglink.sources import kept_open
 
 PEOPLE = """
 :old rdfs:label "Ada Quill" ; :born "1815-12-10"^^xsd:date ; :staffNumber "E-1001" ; :works :lab .
@@ -125,12 +128,47 @@ def test_link_many_is_lazy_and_keeps_ids(linker):
         ({"text": "Paris", "mentions": (0, 5)}, "pairs of offsets"),
         ({"text": "Paris", "threshold": 50}, "from 0 to 1"),
         ({"text": "Paris", "where": "?x a ?y"}, r"\?entity"),
+        ({"text": "Paris", "types": "https://www.wikidata.org/wiki/Q515"}, "has no class"),
         ({"text": "Paris", "ranker": "best"}, "not a ranker"),
     ],
 )
 def test_bad_input_names_its_cause(arguments, message):
     with pytest.raises(KglinkError, match=message):
         kglink.link(kg="demo", **arguments)
+
+
+def test_an_unknown_device_is_refused():
+    with pytest.raises(KglinkError, match="no device"):
+        kglink.Linker("demo", "fast", device="gpu")
+
+
+def test_long_texts_are_read_a_few_at_a_time():
+    texts = iter(["Paris " * 2000] * 5)
+    next(kglink.Linker("demo", "prior").link_many(texts))
+    assert len(list(texts)) == 3
+
+
+def test_garbage_collection_is_left_as_it_was(linker):
+    with pytest.raises(KglinkError):
+        linker.link("Paris", where="?entity ((")
+    assert gc.isenabled()
+    gc.disable()
+    linker.link("Paris")
+    assert not gc.isenabled()
+    gc.enable()
+
+
+def test_link_keeps_a_graph_open_until_it_changes(tmp_path):
+    file, store = tmp_path / "towns.csv", tmp_path / "store"
+    for label in "Saltby", "Brineby":
+        file.write_text(f"id,label\n1,{label}\n")
+        kglink.load(store, file, progress=False)
+        for kg in file, store:
+            assert kglink.link(label, kg, "prior", mentions=[(0, len(label))])[0].label == label
+            assert kept_open(kg) is kept_open(kg)
+    shutil.rmtree(store)
+    with pytest.raises(KglinkError, match="no store"):
+        kglink.link("Brineby", store, "prior")
 
 
 def test_linking_imports_nothing_heavy(linker):
