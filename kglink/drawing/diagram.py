@@ -97,11 +97,11 @@ def _boxes(
 
 def _node(svg: Element, node: Hashable, own: Mapping[str, Any], box: _Box, colour: str) -> None:
     label = own.get("label", node)
-    group = add(svg, "g", data_iri="".join(filter(str.isprintable, str(node))), **{"class": "node"})
+    group = add(svg, "g", data_iri=node, **{"class": "node"})
     add(group, "title", f"{label}: {own.get('description', '')}".removesuffix(": "))
     size = {"width": box.right - box.left, "height": _HEIGHT, "rx": _HEIGHT // 2}
     paint = {"fill": colour, "fill_opacity": 0.1 if colour == _GREY else 0.2, "stroke": colour}
-    add(group, "rect", "", x=box.left, y=box.y - _HEIGHT // 2, **size, **paint)
+    add(group, "rect", x=box.left, y=box.y - _HEIGHT // 2, **size, **paint)
     middle = (box.left + box.right) // 2
     add(group, "text", _short(label), x=middle, y=box.y + 4, text_anchor="middle")
 

@@ -44,7 +44,7 @@ def _draw(group: Element, similarity: Similarity) -> tuple[int, int]:
         add(group, "text", row, x=left - 4, y=_CELL * i + 14, text_anchor="end")
         for j, (column, value) in enumerate(zip(columns, values, strict=True)):
             place = {"x": left + _CELL * j, "y": _CELL * i, "width": _CELL, "height": _CELL}
-            cell = add(group, "rect", "", fill=_colour(value), stroke="#eee", **place)
+            cell = add(group, "rect", fill=_colour(value), stroke="#eee", **place)
             add(cell, "title", f"{row} · {column}: {value:.2f}")
     for j, column in enumerate(columns):
         turned = f"translate({left + _CELL * j + 14} {bottom + 4}) rotate(-90)"

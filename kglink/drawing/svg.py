@@ -1,8 +1,11 @@
 """Building SVG in which any text stays text."""
 
 import os
+import re
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
+
+_UNWRITABLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # in XML
 
 
 class Picture(str):
@@ -22,13 +25,13 @@ def canvas() -> Element:
     return svg
 
 
-def add(parent: Element, tag: str, text: str = "", **attributes: object) -> Element:
+def add(parent: Element, tag: str, text: str = "", /, **attributes: object) -> Element:
     named = {name.replace("_", "-"): str(value) for name, value in attributes.items()}
     element = SubElement(parent, tag, named)
-    element.text = "".join(filter(str.isprintable, text))  # XML has no way to write the others
+    element.text = text
     return element
 
 
 def finish(svg: Element, width: int, height: int) -> Picture:
     svg.attrib |= {"width": str(width), "viewBox": f"0 0 {width} {height}"}
-    return Picture(tostring(svg, encoding="unicode"))
+    return Picture(_UNWRITABLE.sub("", tostring(svg, encoding="unicode")))

@@ -14,7 +14,7 @@ import jinja2
 
 from kg_loaders.prefixes import PREFIXES
 from kglink.drawing.diagram import diagram
-from kglink.rankers.logic.picture import number
+from kglink.drawing.rule_tree import number
 from kglink.results import Link, Result
 from sampling.verbalise import local_name
 

@@ -87,6 +87,12 @@ def test_every_node_and_edge_is_drawn_and_no_node_covers_another(edges):
         assert any(p[i] + p[i + 2] <= q[i] for p, q in ((a, b), (b, a)) for i in (0, 1))
 
 
+def test_a_picture_drops_only_what_xml_cannot_hold():
+    label = "New\xa0York می\u200cرود"
+    svg = ElementTree.fromstring(Network([("\0\ud83c" + label, "b")]).svg())
+    assert label in [text.text for text in svg.iter(f"{SVG}text")]
+
+
 def test_what_is_too_large_to_draw_says_so():
     assert f"{MOST_NODES} of 2000 nodes" in Network(networkx.path_graph(2000)).svg()
     links = tuple(Link("urn:a", "A", "a", n, n + 1, 1.0) for n in range(60))

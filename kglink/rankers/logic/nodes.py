@@ -8,6 +8,7 @@ from typing import Any, Self
 from kg_loaders.errors import KglinkError
 
 Array = Any  # of NumPy or of torch
+Arrays = Sequence[Array]
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,7 @@ class Node:
         """What training may change."""
         return ()
 
-    def truth(
-        self, inputs: Sequence[Array], parameters: Any, alpha: float, xp: ModuleType
-    ) -> Array:
+    def truth(self, inputs: Arrays, parameters: Any, alpha: float, xp: ModuleType) -> Array:
         raise NotImplementedError
 
 
@@ -64,9 +63,7 @@ class Feature(Node):
 
 @dataclass(frozen=True)
 class Not(Node):
-    def truth(
-        self, inputs: Sequence[Array], parameters: Any, alpha: float, xp: ModuleType
-    ) -> Array:
+    def truth(self, inputs: Arrays, parameters: Any, alpha: float, xp: ModuleType) -> Array:
         return 1 - inputs[0]
 
 
@@ -81,9 +78,7 @@ class Gate(Node):
     def parameters(self) -> tuple[float, float]:
         return self.threshold, self.temperature
 
-    def truth(
-        self, inputs: Sequence[Array], parameters: Any, alpha: float, xp: ModuleType
-    ) -> Array:
+    def truth(self, inputs: Arrays, parameters: Any, alpha: float, xp: ModuleType) -> Array:
         (value,), (threshold, temperature) = inputs, parameters
         return value * (0.5 + 0.5 * xp.tanh((value - threshold) / (2 * temperature)))
 
@@ -110,9 +105,7 @@ class Connective(Node):
 class And(Connective):
     """AND(x) = clip(β − Σ wᵢ(1 − xᵢ))."""
 
-    def truth(
-        self, inputs: Sequence[Array], parameters: Any, alpha: float, xp: ModuleType
-    ) -> Array:
+    def truth(self, inputs: Arrays, parameters: Any, alpha: float, xp: ModuleType) -> Array:
         weights, bias = parameters
         return soft_clip(bias - sum(weights) + _weighted_sum(weights, inputs), alpha)
 
@@ -121,9 +114,7 @@ class And(Connective):
 class Or(Connective):
     """OR(x) = 1 − AND(1 − x) = clip(1 − β + Σ wᵢxᵢ)."""
 
-    def truth(
-        self, inputs: Sequence[Array], parameters: Any, alpha: float, xp: ModuleType
-    ) -> Array:
+    def truth(self, inputs: Arrays, parameters: Any, alpha: float, xp: ModuleType) -> Array:
         weights, bias = parameters
         return soft_clip(1 - bias + _weighted_sum(weights, inputs), alpha)
 
@@ -139,5 +130,5 @@ def soft_clip(value: Array, alpha: float) -> Array:
     return inside + excess / (1 + abs(excess) / (1 - alpha))
 
 
-def _weighted_sum(weights: Array, inputs: Sequence[Array]) -> Array:
+def _weighted_sum(weights: Array, inputs: Arrays) -> Array:
     return sum(weight * value for weight, value in zip(weights, inputs, strict=True))

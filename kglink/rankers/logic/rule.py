@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -27,15 +28,7 @@ class Rule:
     def __post_init__(self) -> None:
         if not 0.5 < self.alpha < 1:
             raise KglinkError(f"alpha must lie between 0.5 and 1, and is {self.alpha}.")
-        level, count = [self.root], 0
-        for _ in range(MAX_DEPTH):
-            count += len(level)
-            if count <= MAX_NODES:
-                level = [below for node in level for below in node.inputs]
-        if level:
-            raise KglinkError(
-                f"A rule may have {MAX_NODES} nodes, nested {MAX_DEPTH} deep. Simplify this one."
-            )
+        _check_size(self.root)
         object.__setattr__(self, "root", _checked(self.root, self.alpha))
 
     @cached_property
@@ -81,10 +74,10 @@ class Rule:
 
     @classmethod
     def read(cls, path: str | Path) -> "Rule":
-        from kg_loaders.readers.files import text_lines, unpacked
+        from kg_loaders.readers.files import decoded, unpacked
 
-        with unpacked(Path(path).expanduser()) as (content, _):
-            source = "".join(text_lines(content, str(path)))
+        with unpacked(Path(path).expanduser()) as (content, _), decoded(content) as file:
+            source = file.read(text.MAX_LENGTH + 1)
         try:
             return cls.parse(source)
         except KglinkError as error:
@@ -97,6 +90,19 @@ class Rule:
     @classmethod
     def from_json(cls, lines: Sequence[str]) -> "Rule":
         return cls.parse("\n".join(lines))
+
+
+def _check_size(root: Node) -> None:
+    """Looks at no more nodes than are allowed: a few definitions can stand for billions."""
+    level, room = [root], MAX_NODES
+    for _ in range(MAX_DEPTH):
+        if (room := room - len(level)) < 0:
+            break
+        level = list(islice((below for node in level for below in node.inputs), room + 1))
+    if level:
+        raise KglinkError(
+            f"A rule may have {MAX_NODES} nodes, nested {MAX_DEPTH} deep. Simplify this one."
+        )
 
 
 def _checked(node: Node, alpha: float) -> Node:

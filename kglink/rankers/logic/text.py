@@ -13,6 +13,7 @@ from typing import Any
 from kg_loaders.errors import KglinkError
 from kglink.rankers.logic.nodes import And, Connective, Feature, Gate, Node, Not, Or
 
+MAX_LENGTH = 1_000_000  # characters; the largest rule, written out, needs fewer
 WORDS: dict[type[Node], str] = {And: "AND", Or: "OR", Not: "NOT", Gate: "T"}
 _KINDS = {word: kind for kind, word in WORDS.items()}
 _OPERATORS: dict[type, type[Connective]] = {ast.BitAnd: And, ast.BitOr: Or}
@@ -21,25 +22,28 @@ _OPTIONS = {"AND": ["bias"], "OR": ["bias"], "NOT": [], "T": ["threshold", "temp
 
 def parse(source: str) -> tuple[Node, float | None]:
     """The node that is defined as `score`, and alpha if the text gives it."""
+    if len(source) > MAX_LENGTH:
+        raise KglinkError(f"A rule may have {MAX_LENGTH:,} characters. Simplify this one.")
     defined: dict[str, Node] = {}
-    alpha = None
+    root = alpha = None
     try:
         for statement in ast.parse("\n".join(map(str.strip, source.splitlines()))).body:
             match statement:
-                case ast.Assign([ast.Name("alpha")], value):
+                case ast.Assign([ast.Name("alpha")], value) if alpha is None:
                     alpha = _number(value)
-                case ast.Assign([ast.Name(name)], value) if name not in defined:
+                case ast.Assign([ast.Name(name)], value) if name not in defined and name != "alpha":
                     node = _node(value, defined)
-                    defined[name] = node if node.name or name == "score" else node.named(name)
+                    defined[name] = node if node.name else node.named(name)
+                    root = node if name == "score" else root
                 case _:
                     raise _refusal(statement, "Write `name = rule`, once for each name.")
     except SyntaxError as error:
         raise KglinkError(f"Line {error.lineno or 1}: {error.msg}.") from error
     except (RecursionError, MemoryError, ValueError, OverflowError) as error:
         raise KglinkError("The rule is nested too deep, or is not a rule. Simplify it.") from error
-    if "score" not in defined:
+    if root is None:
         raise KglinkError("Nothing is defined as `score`. End with a line like `score = a & b`.")
-    return defined["score"], alpha
+    return root, alpha
 
 
 def _node(tree: ast.expr, defined: dict[str, Node]) -> Node:
@@ -52,6 +56,8 @@ def _node(tree: ast.expr, defined: dict[str, Node]) -> Node:
             return ~_node(operand, defined)
         case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
             return _OPERATORS[type(operator)].joining(_node(left, defined), _node(right, defined))
+        case ast.Compare(ast.BinOp() as left) if _start(left) == _start(tree):
+            raise _refusal(tree, "Add brackets: `a & (b > 0.5)`, or `(a & b) > 0.5`.")
         case ast.Compare(left, [ast.Gt()], [threshold]):
             return _node(left, defined) > _number(threshold)
         case ast.Call(ast.Name(word)) if word in _KINDS:
@@ -85,6 +91,10 @@ def _number(tree: ast.expr) -> float:
         case ast.Constant(int(number) | float(number)):
             return float(number)
     raise _refusal(tree, "A number, not below 0, belongs here.")
+
+
+def _start(tree: ast.expr) -> tuple[int, int]:
+    return tree.lineno, tree.col_offset
 
 
 def _refusal(tree: ast.stmt | ast.expr | ast.keyword, advice: str) -> KglinkError:

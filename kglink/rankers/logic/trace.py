@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kg_loaders.errors import KglinkError
+from kglink.drawing.rule_tree import number, rule_tree
 from kglink.drawing.svg import Picture
-from kglink.rankers.logic import picture
 from kglink.rankers.logic.derivation import Derivation
 from kglink.rankers.logic.nodes import Connective, Feature, Gate, Node
 from kglink.rankers.logic.rule import Rule
@@ -37,7 +37,7 @@ class Trace:
     def __repr__(self) -> str:
         rows = (*self.tree, *self.calibration)
         labels = ["  " * row.depth + row.text for row in rows]
-        cells = [self.columns, *([picture.number(value) for value in row.values] for row in rows)]
+        cells = [self.columns, *([number(value) for value in row.values] for row in rows)]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         return "\n".join(
             "  ".join([*map(str.rjust, line, widths), label]).rstrip()
@@ -45,7 +45,7 @@ class Trace:
         )
 
     def svg(self) -> Picture:
-        return picture.draw(self)
+        return rule_tree(self)
 
     _repr_svg_ = svg
 

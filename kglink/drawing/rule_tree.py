@@ -15,7 +15,7 @@ def number(value: float) -> str:
     return f"{value:.4f}" if value < 1000 else f"{value:.2e}"
 
 
-def draw(trace: "Trace") -> Picture:
+def rule_tree(trace: "Trace") -> Picture:
     rows = (*trace.tree, *trace.calibration)
     left = max(_INDENT * (row.depth + 1) + _LETTER * len(row.text) for row in rows)
     svg = canvas()
