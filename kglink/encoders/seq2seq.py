@@ -1,7 +1,6 @@
 """Any Hugging Face sequence-to-sequence model: how likely is this text, given that one?"""
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -35,13 +34,13 @@ class Seq2Seq:
                 name, use_safetensors=True, local_files_only=offline(), dtype=torch.float32
             ).to(device)
             self.tokenizer = AutoTokenizer.from_pretrained(name, local_files_only=offline())
-        except (OSError, ValueError, RuntimeError, AssertionError) as error:
+            self._pieces = Tokenizer.from_str(self.tokenizer.backend_tokenizer.to_str())
+        except (OSError, ValueError, RuntimeError, AssertionError, AttributeError) as error:
             raise KglinkError(
                 f"The seq2seq model {name} could not be loaded on {device!r} ({error}). "
-                "Name a Hugging Face model or a folder with safetensors weights."
+                "Name a Hugging Face model or a folder with safetensors weights and tokenizer.json."
             ) from error
         self.name = name
-        self._pieces = Tokenizer.from_str(self.tokenizer.backend_tokenizer.to_str())
         self._pieces.no_padding()
         self._pieces.enable_truncation(MAX_TOKENS)
         self._pieces.encode_special_tokens = True  # "</s>" in a user's text stays text
@@ -95,7 +94,3 @@ class Seq2Seq:
         for run in (order[i : i + size] for i in range(0, len(order), size)):
             scores[run] = torch.stack(self.log_likelihoods([pairs[i] for i in run]), 1).cpu()
         return scores
-
-    def save(self, folder: Path) -> None:
-        self.model.save_pretrained(folder)
-        self.tokenizer.save_pretrained(folder)

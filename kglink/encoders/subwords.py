@@ -1,6 +1,6 @@
 """fastText `.bin` models, whose subwords give every spelling a vector."""
 
-import tempfile
+import struct
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -16,31 +16,51 @@ from kglink.extras import needs_extra
 with needs_extra("fasttext"):
     import fasttext
 
+# The magic number, the width, the buckets, and the counts of words and of labels.
+_HEADER = struct.Struct("<i4xi28xi24x2i")
+_MAGIC = 793712314
+
 
 class Subwords:
     def __init__(self, path: Path) -> None:
         try:
+            if not _is_whole(path):
+                raise ValueError(f"{path} is cut short, or is of another kind.")
             self._model = fasttext.load_model(str(path))
-        except ValueError as error:
-            raise KglinkError(f"{error} Name a .bin model that fastText wrote.") from error
+        except (ValueError, OSError) as error:
+            raise KglinkError(f"Name a whole .bin model that fastText wrote: {error}") from error
 
     def __call__(self, words: Sequence[str], lang: str | None = None) -> np.ndarray:
         return unit(np.array([self._model.get_word_vector(word.lower()) for word in words]))
 
 
-def train_subwords(kg: KnowledgeGraph, path: Path, entities: int = 200_000) -> None:
+def train_subwords(kg: KnowledgeGraph, folder: Path, entities: int = 200_000) -> Path:
     """Trains on a line for each prominent entity, where its names in all languages meet."""
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        corpus, draft = Path(folder, "corpus.txt"), Path(folder, "draft.bin")
-        with corpus.open("w", encoding="utf-8") as file:
-            file.writelines(_lines(kg, entities))
-        size = corpus.stat().st_size
-        if not size:
-            raise KglinkError(f"{kg.source} offers no text to train on. Load it as a store.")
-        buckets = min(200_000, size)
-        model = fasttext.train_unsupervised(str(corpus), minCount=2, bucket=buckets, verbose=0)
-        model.save_model(str(draft))
-        draft.replace(path)
+    folder.mkdir(parents=True, exist_ok=True)
+    corpus, path = folder / "corpus.txt", folder / "words.bin"
+    with corpus.open("w", encoding="utf-8") as file:
+        file.writelines(_lines(kg, entities))
+    size = corpus.stat().st_size
+    if not size:
+        raise KglinkError(f"{kg.source} offers no text to train on. Load it as a store.")
+    buckets = min(200_000, size)
+    model = fasttext.train_unsupervised(str(corpus), minCount=2, bucket=buckets, verbose=0)
+    model.save_model(str(path))
+    if not _is_whole(path):
+        raise OSError(f"no room for {path}")
+    return path
+
+
+def _is_whole(path: Path) -> bool:
+    """Whether the file has room for its vectors.
+
+    fastText checks no read or write: it reads a cut file as zeros, or until memory runs out.
+    """
+    with path.open("rb") as file:
+        header = file.read(_HEADER.size).ljust(_HEADER.size)
+    magic, width, buckets, words, labels = _HEADER.unpack(header)
+    rows = words + buckets + (labels or words)
+    return magic == _MAGIC and path.stat().st_size >= _HEADER.size + 4 * width * rows
 
 
 def _lines(kg: KnowledgeGraph, count: int) -> Iterator[str]:

@@ -4,6 +4,7 @@ import glob
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from filelock import FileLock
@@ -14,6 +15,8 @@ from kg_loaders.errors import KglinkError
 from kg_loaders.home import cache_folder
 from kglink.encoders.memo import identity
 from kglink.encoders.pooled import unit
+
+_GREATEST = 1e100  # its square is finite
 
 
 class VecFiles:
@@ -33,7 +36,8 @@ class VecFiles:
 
     def __call__(self, words: Sequence[str], lang: str | None) -> np.ndarray:
         """Looks in the word's own language, then in English, then in the others."""
-        order = sorted(self._tables, key=lambda tag: (tag != (lang or "")[:2], tag != "en"))
+        own = (lang or "").partition("-")[0]
+        order = sorted(self._tables, key=lambda tag: (tag != own, tag != "en"))
         vectors = np.zeros((len(words), self._tables[order[0]].width), np.float32)
         for tag in reversed(order):
             self._tables[tag].fill(vectors, [word.lower() for word in words])
@@ -66,31 +70,48 @@ def _table(path: Path, version: str) -> _Table:
 
 
 def _convert(path: Path, folder: Path) -> None:
-    lines, hashes = _lines(path), []
+    converted = folder / "vectors.npy"
     try:
-        count, width = map(int, next(lines, "").split())
-        shape = count, width
-        vectors = np.lib.format.open_memmap(folder / "vectors.npy", "w+", np.float16, shape)
-        for row, line in enumerate(tqdm(lines, f"Converting {path.name}", count, disable=None)):
-            word, *numbers = line.rsplit(" ", width)
-            vectors[row] = unit(np.array(numbers, np.float32).reshape(width))
-            hashes.append(_hash(word))
-        if not 0 < len(hashes) == count:
-            raise ValueError(f"it promises {count} words")
-    except (ValueError, IndexError) as error:
-        raise KglinkError(
-            f"{path} is not a whole .vec file (after {len(hashes)} words: {error}). It needs a "
-            "line with the count and the width, then a line for each word. Download it again."
-        ) from error
-    vectors.flush()
+        with converted.open("wb") as file:
+            hashes = _copy(path, file)
+    except BaseException:
+        converted.unlink(missing_ok=True)  # it may hold gigabytes
+        raise
     unique, rows = np.unique(np.array(hashes, np.uint64), return_index=True)
     np.save(folder / "draft.npy", np.stack([unique, rows.astype(np.uint64)]))
     (folder / "draft.npy").replace(folder / "index.npy")
 
 
+def _copy(path: Path, file: BinaryIO) -> list[int]:
+    """Writes the unit vectors in NumPy's format, and returns the hashes of their words."""
+    lines, hashes = _lines(path), []
+    try:
+        count, width = map(int, next(lines, "").split())
+        header = {"descr": "<f2", "fortran_order": False, "shape": (count, width)}
+        np.lib.format.write_array_header_1_0(file, header)
+        for line in tqdm(lines, f"Converting {path.name}", count, disable=None):
+            word, *numbers = line.split(" ")
+            vector = np.array(numbers, float)
+            if not 0 < len(vector) == width or not abs(vector).max() < _GREATEST:
+                raise ValueError(f"{word[:40]!r} needs {width} finite numbers")
+            file.write(unit(vector).astype("<f2").tobytes())
+            hashes.append(_hash(word))
+        if not 0 < len(hashes) == count:
+            raise ValueError(f"it promises {count} words")
+    except ValueError as error:
+        raise KglinkError(
+            f"{path} is not a whole .vec file (after {len(hashes)} words: {error!s:.100}). "
+            "It needs a line with the count and the width, then a line for each word. "
+            "Download it again."
+        ) from error
+    return hashes
+
+
 def _lines(path: Path) -> Iterator[str]:
-    with path.open(encoding="utf-8-sig") as file:
-        yield from filter(None, (line.rstrip(" \n") for line in file))
+    from kg_loaders.readers.files import text_lines, unpacked
+
+    with unpacked(path) as (content, _):
+        yield from filter(None, (line.rstrip(" \r\n") for line in text_lines(content, str(path))))
 
 
 def _hash(word: str) -> int:

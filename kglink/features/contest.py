@@ -60,8 +60,7 @@ class Contest:
     @property
     def _context(self) -> list[str]:
         values = (value for own in self.document.values.values() for value in own)
-        texts = filter(None, [self.document.context, *values])
-        return [text.encode(errors="replace").decode() for text in texts]
+        return [text for text in (self.document.context, *values) if text]
 
 
 def describe(entity: Entity, words: int) -> str:

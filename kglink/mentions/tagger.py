@@ -7,8 +7,9 @@ import numpy as np
 from array_api_compat import array_namespace
 
 from kg_loaders.graph import KnowledgeGraph
-from kglink.document import Document, Mention, Span
-from kglink.rankers.matcher.arrays import Array, Padded, Weights, beside, convolve, relu
+from kglink.document import Document, Mention
+from kglink.mentions.spans import word_states
+from kglink.rankers.matcher.arrays import Array, Padded, Weights, convolve
 from kglink.rankers.matcher.reader import Reader
 
 OUTSIDE, BEGIN, INSIDE = range(3)
@@ -54,19 +55,12 @@ class Tagger:
             tagging.document.mentions = [tagging.mention(run) for run in tagging.runs()]
 
     def tag(self, documents: Sequence[Document]) -> Iterator[Tagging]:
+        """A tagging for each document that has a word."""
+        documents = [document for document in documents if document.words]
         for document, encoding in zip(documents, self.reader.read(documents), strict=True):
-            words = word_vectors(encoding.layers, encoding.offsets, document.words)
-            odds = tag_logits(self.weights, [words])[0, : len(words)].astype(np.float64)
+            odds = tag_logits(self.weights, [word_states(document, encoding)])[0].astype(np.float64)
             odds = np.exp(odds - odds.max(1, keepdims=True))
             yield Tagging(document, odds / odds.sum(1, keepdims=True))
-
-
-def word_vectors(layers: Array, offsets: Sequence[Span], words: Sequence[Span]) -> Array:
-    """The mean of each word's tokens, with the layers side by side: (words, layers × width)."""
-    token, word = np.reshape(offsets, (1, -1, 2)), np.reshape(words, (-1, 1, 2))
-    within = (token[..., 0] < word[..., 1]) & (word[..., 0] < token[..., 1])
-    shares = (within / np.maximum(within.sum(1, keepdims=True), 1)).astype(np.float32)
-    return beside(layers, shares) @ layers.reshape(len(layers), -1)
 
 
 def tag_logits(weights: Weights, texts: Sequence[Array]) -> Array:
@@ -78,12 +72,12 @@ def tag_logits(weights: Weights, texts: Sequence[Array]) -> Array:
     inputs = weights[f"{layers[0]}.filters"].shape[1]
     xp, lengths = array_namespace(texts[0]), np.array([len(words) for words in texts])
     values = xp.stack(
-        [_padded(words[:, -inputs:], 0, max(1, *lengths) - len(words)) for words in texts]
+        [_padded(words[:, -inputs:], 0, lengths.max() - len(words)) for words in texts]
     )
     for depth, layer in enumerate(layers):
         filters, bias = weights[f"{layer}.filters"], weights[f"{layer}.bias"]
         margin = len(filters) // 2
-        framed = _padded(relu(values) if depth else values, margin, margin)
+        framed = _padded(values.clip(0) if depth else values, margin, margin)
         values = convolve(Padded(framed, lengths + margin), filters, bias).values
     return values
 

@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from random import Random
 
+from networkx.utils import UnionFind
+
 from kg_loaders.errors import KglinkError
 from kg_loaders.graph import KnowledgeGraph
 from kglink import windows
@@ -47,15 +49,23 @@ def in_windows(examples: Sequence[Example]) -> Iterator[Example]:
 
 def split(examples: Sequence[Example], seed: int) -> tuple[list[Example], list[Example]]:
     """Train and dev. With too few questions to spare one, both are all of them."""
-    first_of_text: dict[str, str] = {}
-    keys = [first_of_text.setdefault(example.text, question(example)) for example in examples]
-    questions = sorted(set(keys))
-    held_out = set(Random(seed).sample(questions, len(questions) // _ONE_IN))
-    train = [example for example, key in zip(examples, keys, strict=True) if key not in held_out]
-    dev = [example for example, key in zip(examples, keys, strict=True) if key in held_out]
+    asked = questions(examples)
+    distinct = sorted(set(asked))
+    held_out = set(Random(seed).sample(distinct, len(distinct) // _ONE_IN))
+    train = [e for e, own in zip(examples, asked, strict=True) if own not in held_out]
+    dev = [e for e, own in zip(examples, asked, strict=True) if own in held_out]
     return train, dev or train
 
 
 def question(example: Example) -> str:
     """Equal for translations, which share an id or differ only in its ending: `7-de`, `7-fr`."""
     return example.id.removesuffix(f"-{example.lang}")
+
+
+def questions(examples: Sequence[Example]) -> list[str]:
+    """Each example's `question`, where those that share a text count as the first of them."""
+    groups = UnionFind()
+    for example in examples:
+        groups.union((question(example),), example.text)
+    first: dict[object, str] = {}
+    return [first.setdefault(groups[example.text], question(example)) for example in examples]

@@ -20,6 +20,12 @@ def choose(presets: Mapping[str, Any], preset: str, changes: Mapping[str, Any]) 
     return replace(presets[preset], **{k: _like(k, v, usual[k]) for k, v in changes.items()})
 
 
+def check_least(options: Any, least: Mapping[str, int]) -> None:
+    for name, bound in least.items():
+        if (value := getattr(options, name)) < bound:
+            raise KglinkError(f"{name} is {value}, but must be {bound} or more.")
+
+
 def as_dict(options: Any) -> dict[str, Any]:
     return {field.name: getattr(options, field.name) for field in fields(options)}
 
@@ -47,7 +53,7 @@ def digest(path: Path) -> str:
 def _like(name: str, value: Any, usual: Any) -> Any:
     """The value, as the same kind of thing as the preset's."""
     if isinstance(usual, tuple):
-        items = value.split(",") if isinstance(value, str) else value
+        items = [*filter(None, value.split(","))] if isinstance(value, str) else value
         items = items if isinstance(items, list | tuple) else [items]
         return tuple(_like(name, item, usual[0] if usual else None) for item in items)
     if isinstance(value, os.PathLike):

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -49,17 +50,14 @@ def publish(saved: Saved, draft: Path, output: Path, work: Path) -> None:
     _check_replaceable(output)
     new = work / "new"
     shutil.rmtree(new, ignore_errors=True)
-    shutil.copytree(draft, new)
-    files = sorted(path.name for path in new.iterdir())
-    replace(saved, training={**saved.training, "files": files}).write(new)
-    for path in new.rglob("*"):
-        if path.is_file():
-            shutil.copymode(new / MANIFEST, path)  # safetensors writes for its owner alone
-            flush(path)
+    files = [path.relative_to(draft).as_posix() for path in _files_in(draft)]
+    replace(saved, folder=draft, files=files).write(new)
+    for path in _files_in(new):
+        flush(path)
     if not output.exists():
         new.rename(output)
         return
-    own = [*_own_files(output), *files]
+    own = [*_own_files(output), *_own_files(new)]
     shutil.copytree(
         output,
         new,
@@ -73,9 +71,24 @@ def publish(saved: Saved, draft: Path, output: Path, work: Path) -> None:
         new.rename(output)
 
 
+def save_model(model: Any, tokenizer: Any, folder: Path) -> None:
+    """Writes a Hugging Face model to a new folder, whole or not at all."""
+    draft = folder.with_name(f"{folder.name}.draft")
+    try:
+        model.save_pretrained(draft)
+        tokenizer.save_pretrained(draft)
+    except Exception as error:  # on a full disk, tokenizers raises nothing narrower
+        raise OSError(str(error)) from error
+    draft.rename(folder)
+
+
 def flush(file: Path) -> None:
     with file.open("rb+") as opened:
         os.fsync(opened.fileno())
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.is_file())
 
 
 def _check_replaceable(output: Path) -> None:
@@ -90,8 +103,9 @@ def _own_files(folder: Path) -> list[str]:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if {"format", "kind"} <= manifest.keys():
-            return [MANIFEST, WEIGHTS, *manifest["training"].get("files", ())]
-    except (OSError, ValueError, KeyError, AttributeError):
+            files = (part for part in manifest.get("checksums", ()) if part != "settings")
+            return [MANIFEST, WEIGHTS, *(file.partition("/")[0] for file in files)]
+    except (OSError, ValueError, TypeError, AttributeError):
         pass
     return []
 

@@ -9,11 +9,11 @@ from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from safetensors import SafetensorError
 
 from kg_loaders.errors import KglinkError
+from kglink.drawing.cards import graph_name
 from kglink.encoders.encoder import best_device
 from kglink.graph import open_kg
 from kglink.training.checkpoint import Checkpoint
@@ -66,7 +66,7 @@ def train(
         examples, dev_examples = split(examples, seed)
     record = {
         "kglink": version("kglink"),
-        "graph": urlsplit(graph.source).hostname or Path(graph.source).name,
+        "graph": graph_name(graph),
         "gold": recorded(gold_files),
         "dev": recorded(dev_files),
         "texts": {"train": len(examples), "dev": len(dev_examples)},

@@ -2,13 +2,15 @@ from itertools import product
 
 import numpy as np
 import pytest
+import torch
 
 from kglink.document import Document
+from kglink.encoders.encoder import Encoding
 from kglink.evaluation.gold import Example, GoldLink
-from kglink.mentions.tagger import Tagging, tag_logits, word_vectors
+from kglink.mentions.tagger import Tagging, tag_logits
 from kglink.rankers.matcher.readings import readings
 from kglink.training.examples import in_windows
-from kglink.training.matcher.tagging import gold_tags
+from kglink.training.matcher.tagging import _word_tensors, gold_tags
 
 
 def tagging(text, tags):
@@ -35,10 +37,13 @@ def test_a_span_is_as_likely_as_all_the_taggings_that_give_it():
         assert Tagging(Document(""), tags).probability(run) == pytest.approx(expected)
 
 
-def test_a_word_is_the_mean_of_its_tokens():
-    layers = np.array([100, 1, 3, 7, 100], np.float32).reshape(5, 1, 1)
-    offsets = [(0, 0), (0, 2), (2, 4), (4, 8), (0, 0)]
-    assert word_vectors(layers, offsets, [(0, 4), (5, 8), (9, 12)]).tolist() == [[2], [7], [0]]
+def test_a_word_is_the_mean_of_its_tokens_in_training_too():
+    layers = torch.tensor([100.0, 1, 3, 7, 100], requires_grad=True)
+    encoding = Encoding(range(5), [(0, 0), (0, 2), (2, 4), (4, 8), (0, 0)], layers[:, None, None])
+    words = _word_tensors(Document("abcd efg hij"), encoding)
+    words.sum().backward()
+    assert words.tolist() == [[2], [7], [0]]
+    assert layers.grad.tolist() == [0, 0.5, 0.5, 1, 0]
 
 
 def test_a_longer_neighbour_in_the_batch_changes_no_tag():

@@ -1,6 +1,5 @@
 """A matcher that was trained on a tiny set, as its user meets it."""
 
-import json
 import pickle
 import shutil
 from xml.etree import ElementTree
@@ -82,16 +81,6 @@ def test_the_folder_can_be_moved_and_names_no_path(kg, trained, linker, tmp_path
     assert str(trained.parent) not in (trained / "ranker.json").read_text()
     shutil.copytree(trained, tmp_path / "moved")
     assert scores(kglink.link(QUESTION, kg, tmp_path / "moved")) == scores(linker.link(QUESTION))
-
-
-@pytest.mark.parametrize("lost", ["encoder", "search"])
-def test_a_damaged_folder_is_named(kg, trained, tmp_path, lost):
-    shutil.copytree(trained, tmp_path / "copy", ignore=shutil.ignore_patterns(f"{lost}*"))
-    manifest = json.loads((trained / "ranker.json").read_text())
-    manifest["settings"].pop(lost, None)
-    (tmp_path / "copy/ranker.json").write_text(json.dumps(manifest))
-    with pytest.raises(kglink.KglinkError, match="copy is damaged"):
-        kglink.Linker(kg, tmp_path / "copy")
 
 
 def test_the_cache_saves_work_and_changes_nothing(encoder, tmp_path, monkeypatch):

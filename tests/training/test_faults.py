@@ -5,6 +5,7 @@ import os
 import resource
 import signal
 import sys
+from contextlib import suppress
 from itertools import count
 
 import pytest
@@ -20,26 +21,45 @@ def names(folder):
     return sorted(path.name for path in folder.iterdir())
 
 
-def killed_at(point, work):
-    """Runs `work` in a child that dies, with no clean-up, at its nth operation on a file."""
-    if child := os.fork():
-        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
-    operations = count()
+def kill():
+    signal.raise_signal(signal.SIGKILL)
 
-    def watch(event, _):
-        if event.startswith(("os.", "shutil.", "open")) and next(operations) == point:
-            signal.raise_signal(signal.SIGKILL)
+
+def fill_disk():
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
+def writes(event, arguments):
+    if event == "open":
+        return bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
+    return event in ("os.mkdir", "os.rename", "os.remove", "os.rmdir")
+
+
+def fails_at(point, fault, work):
+    """Runs `work` in a child that meets `fault` at its nth change to the disk, if any."""
+    if child := os.fork():
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        assert status in (0, 1, -signal.SIGKILL), "it ended with a traceback"
+        return status != 0
+    operations, status = count(), 2
+
+    def watch(event, arguments):
+        if writes(event, arguments) and next(operations) == point:
+            fault()
 
     try:
         sys.addaudithook(watch)
-        work()
+        with suppress(kglink.KglinkError):
+            work()
+        status = int(next(operations) > point)
     finally:
-        os._exit(0)
+        os._exit(status)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork and an atomic exchange of folders")
-def test_a_kill_at_any_point_leaves_the_old_ranker_or_the_new(store, tmp_path):
+@pytest.mark.parametrize("fault", [kill, fill_disk])
+def test_a_fault_at_any_point_leaves_the_old_ranker_or_the_new(store, tmp_path, fault):
     kg, folder, seen = kglink.open_kg(store), tmp_path / "out", set()
 
     def train(seed):
@@ -48,7 +68,7 @@ def test_a_kill_at_any_point_leaves_the_old_ranker_or_the_new(store, tmp_path):
     train(0)
     (folder / "notes.txt").write_text("mine")
     for point in count():
-        if not killed_at(point, lambda: train(1)):
+        if not fails_at(point, fault, lambda: train(1)):
             break
         seen.add(seed := Saved.read(folder).settings["seed"])
         assert names(folder) == [f"extra-{seed}", "notes.txt", "ranker.json", "weights.safetensors"]
@@ -92,7 +112,7 @@ def interrupted(store, gold, tmp_path, trainer, monkeypatch):
 
     def work(number, work=trainer.work):
         if number == 2:
-            raise OSError(errno.ENOSPC, "No space left on device")
+            fill_disk()
         return work(number)
 
     with monkeypatch.context() as patch, pytest.raises(kglink.KglinkError, match="No space"):

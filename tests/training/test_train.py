@@ -6,7 +6,9 @@ from click.testing import CliRunner
 
 import kglink
 from kglink.cli import main
+from kglink.evaluation.gold import Example
 from kglink.rankers.folder import Saved
+from kglink.training.examples import split
 
 pytestmark = pytest.mark.usefixtures("trainer")
 
@@ -21,6 +23,14 @@ def test_the_trainer_gets_aligned_examples_with_translations_kept_together(
     assert (len(job.train), len(job.dev)) == (54, 6)
     assert len({example.id.split("-")[0] for example in job.dev}) == 3
     assert {e.text[k.start : k.end] for e in [*job.train, *job.dev] for k in e.links} == {"Paris"}
+
+
+def test_questions_that_share_a_text_are_held_out_together():
+    rows = [("1-de", "a", "de"), ("1-fr", "b", "fr"), ("2", "c", "de"), ("2", "b", "fr")]
+    rows += [(str(n), str(n), "en") for n in range(3, 12)]
+    examples = [Example(id, text, (), lang) for id, text, lang in rows]
+    held_out = {"".join(e.text for e in split(examples, seed)[1]) for seed in range(50)}
+    assert {texts for texts in held_out if texts.isalpha()} == {"abcb"}
 
 
 def test_a_dev_file_leaves_all_the_gold_for_training(store, gold, tmp_path, trainer):

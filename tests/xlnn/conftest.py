@@ -48,6 +48,19 @@ def store(tmp_path_factory):
     return kglink.load(folder / "store", folder / "graph.ttl", **options)
 
 
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("KGLINK_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def aligned(tmp_path, cache):
+    (tmp_path / "w.en.vec").write_text("3 3\nliquid 2 0 0 \nmetal 0 1 0 \nsun 0 0 1 \n")
+    (tmp_path / "w.de.vec").write_text("3 3\nflüssiges 1 0 0\nmetall 0 1 0\nsun 1 0 0\n", "utf-8")
+    return str(tmp_path / "w.{lang}.vec")
+
+
 def unmarked(text):
     """Takes the brackets out of "a [name]", and gives the spans that they marked."""
     spans = []

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from kglink import KglinkError
 from kglink.candidates.pivots import phrases
 from kglink.encoders import memo
 from kglink.encoders.word_vectors import open_word_vectors
@@ -13,19 +12,6 @@ from kglink.rankers.xlnn.settings import Settings
 @pytest.fixture(scope="module")
 def parts():
     return Parts(Settings(), "cpu")
-
-
-@pytest.fixture
-def cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("KGLINK_CACHE", str(tmp_path / "cache"))
-    return tmp_path / "cache"
-
-
-@pytest.fixture
-def aligned(tmp_path, cache):
-    (tmp_path / "w.en.vec").write_text("3 3\nliquid 2 0 0 \nmetal 0 1 0 \nsun 0 0 1 \n")
-    (tmp_path / "w.de.vec").write_text("3 3\nflüssiges 1 0 0\nmetall 0 1 0\nsun 1 0 0\n", "utf-8")
-    return str(tmp_path / "w.{lang}.vec")
 
 
 @pytest.mark.parametrize(
@@ -74,30 +60,6 @@ def test_the_four_cosines_compare_cls_states(tiny, contest):
 def test_equation_1_slides_a_window_over_aligned_vectors(aligned, contest):
     own = contest("[Mercury], [flüssiges Metall], [Gift]", "de")
     assert word_context(open_word_vectors(aligned, "cpu"), own) == pytest.approx([0, (1 + 0) / 2])
-
-
-def test_vec_files_answer_by_language_and_are_converted_once(aligned, cache):
-    vectors = open_word_vectors(aligned, "cpu")
-    assert vectors(["Sun", "metal", "?"], "de").tolist() == [[1, 0, 0], [0, 1, 0], [0, 0, 0]]
-    assert vectors(["Sun", "Metall"], None).tolist() == [[0, 0, 1], [0, 1, 0]]
-    written = {path: path.stat().st_mtime_ns for path in cache.rglob("*.npy")}
-    open_word_vectors(aligned, "cpu")
-    assert written == {path: path.stat().st_mtime_ns for path in cache.rglob("*.npy")} != {}
-
-
-@pytest.mark.parametrize(
-    "text", ["", "2 2\na 1 0\n", "1 2\na 1\n", "1 2\na 1 0\nb 0 1\n", "a 1 0\n"]
-)
-def test_a_broken_vec_file_is_refused(tmp_path, cache, text):
-    (tmp_path / "w.vec").write_text(text)
-    with pytest.raises(KglinkError, match="not a whole"):
-        open_word_vectors(str(tmp_path / "w.vec"), "cpu")
-
-
-@pytest.mark.parametrize("name", ["gone.vec", "gone.bin"])
-def test_missing_vectors_are_named(tmp_path, name):
-    with pytest.raises(KglinkError, match=name):
-        open_word_vectors(str(tmp_path / name), "cpu")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import json
 import pickle
+import resource
 import shutil
 import subprocess
 import sys
@@ -11,13 +12,12 @@ from kglink import KglinkError
 from kglink.document import Document
 from kglink.encoders.seq2seq import Seq2Seq
 from kglink.linker import run
-from kglink.rankers.folder import SHIPPED, load_ranker
+from kglink.rankers.folder import MANIFEST, SHIPPED, WEIGHTS, load_ranker
 from kglink.rankers.logic.nodes import Feature
 from kglink.rankers.logic.rule import Rule
 from kglink.rankers.xlnn.catalogue import feature
 from kglink.rankers.xlnn.paper import SETS, paper_rule
 from kglink.rankers.xlnn.ranker import learnt_rule
-from kglink.training.train import train as train_ranker
 from kglink.training.xlnn import generators
 
 
@@ -25,7 +25,7 @@ from kglink.training.xlnn import generators
 def train(store, gold, tmp_path):
     def trained(**options):
         options = {"epochs": 30} | options
-        return train_ranker(
+        return kglink.train(
             store, gold, tmp_path / "mine", ranker="xlnn", progress=False, **options
         )
 
@@ -121,9 +121,9 @@ def test_the_papers_preset_runs_and_scores_no_text_it_was_tuned_on(
     tuned, scored = {}, {}
     fine_tune, score = generators.fine_tune, Seq2Seq.score
 
-    def watched_tuning(model, pairs, folder, *rest):
+    def watched_tuning(job, model, pairs, epochs, folder):
         tuned[str(folder)] = {pair.target for pair in pairs}
-        fine_tune(model, pairs, folder, *rest)
+        fine_tune(job, model, pairs, epochs, folder)
 
     def watched_score(self, pairs):
         scored.setdefault(self.name, {pair.target for pair in pairs})  # later come the dev texts
@@ -146,9 +146,28 @@ def test_the_papers_preset_runs_and_scores_no_text_it_was_tuned_on(
 def test_word_vectors_can_be_trained_on_the_graph(train, store):
     folder = train(word_vectors="graph", features=["base", "ctx"], epochs=1)
     [link] = kglink.link("Eiffel Towers", store, folder, mentions=[(0, 13)])
-    assert (folder / "words.bin").is_file()
+    assert {path.name for path in folder.iterdir()} == {"words.bin", MANIFEST, WEIGHTS}
     [tower] = (candidate for candidate in link.candidates if candidate.label == "Eiffel Tower")
     assert tower.evidence.features["vector"] > 0.6
+
+
+def test_a_disk_that_fills_under_any_model_leaves_the_old_ranker(train, store, tiny):
+    folder = train()
+    old = (folder / MANIFEST).read_text()
+    models = {"generators": [tiny["mt5"]], "decoder": tiny["mt5"], "word_vectors": "graph"}
+    options = {"features": "base,generative", "folds": 2, "tuning_epochs": 1, "epochs": 1} | models
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    for room, changes in (100, {}), (60_000, {}), (2000, {"word_vectors": ""}):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, usual[1]))
+        try:
+            with pytest.raises(KglinkError, match="is as it was"):
+                train(**options | changes)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+        assert (folder / MANIFEST).read_text() == old
+    names = {path.name for path in train(**options).iterdir()}
+    assert names == {MANIFEST, WEIGHTS, "words.bin", "decoder", "generative_1"}
+    assert kglink.link("Gold", store, folder, mentions=[(0, 4)])[0].candidates
 
 
 @pytest.mark.parametrize(
@@ -170,8 +189,9 @@ def test_a_rule_edited_out_of_logic_is_refused(store, tmp_path):
     manifest = shutil.copytree(SHIPPED / "xlnn", tmp_path / "mine") / "ranker.json"
     saved = json.loads(manifest.read_text())
     saved["settings"]["rule"] = ["score = AND(0.1 * jaccard, 2 * prominence)"]
+    del saved["checksums"]["settings"]
     manifest.write_text(json.dumps(saved))
-    with pytest.raises(KglinkError, match="does not act as logic"):
+    with pytest.raises(KglinkError, match=r"mine cannot be loaded.*does not act as logic"):
         kglink.Linker(store, manifest.parent)
 
 

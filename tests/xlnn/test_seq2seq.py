@@ -7,10 +7,17 @@ from kglink.candidates.trie import Trie
 from kglink.encoders.seq2seq import Pair, Seq2Seq
 from kglink.evaluation.gold import Example
 from kglink.features.language_models import Likelihood
+from kglink.training.job import Job
 from kglink.training.xlnn.generators import folds_of
+from kglink.training.xlnn.options import Options
 from kglink.training.xlnn.tuning import fine_tune, naming_pairs
 
 both = pytest.mark.parametrize("model", ["mbart", "mt5"])
+
+
+@pytest.fixture
+def job(store, tmp_path):
+    return Job(store, [], [], Options(tuning_rate=0.01), None, tmp_path, show_progress=False)
 
 
 @both
@@ -31,10 +38,10 @@ def test_mbart_is_told_the_language(tiny):
 
 
 @both
-def test_tuning_teaches_which_description_goes_with_a_text(tiny, model, contest, tmp_path):
+def test_tuning_teaches_which_description_goes_with_a_text(job, tiny, model, contest, tmp_path):
     contests = [contest("[Jaguar] rrr"), contest("[Jaguar] zzz")]
     pairs = [Pair(c.descriptions[row], c.text, "en") for row, c in enumerate(contests)]
-    fine_tune(tiny[model], pairs, tmp_path / "tuned", epochs=80, learning_rate=0.01)
+    fine_tune(job, tiny[model], pairs, epochs=80, folder=tmp_path / "tuned")
     first, second = Likelihood(str(tmp_path / "tuned"), "cpu")(contests)
     assert first[0] == second[1] == 1
     assert max(first[1], second[0]) < 0.9
@@ -76,9 +83,9 @@ def test_the_decoder_writes_only_names_and_scores_them_as_mgenre(tiny, model, st
     assert sun.score == pytest.approx(np.logaddexp(*scores[:, 0] / scores[:, 1] ** 0.5), abs=1e-3)
 
 
-def test_the_decoder_learns_from_the_graph_alone(tiny, store, tmp_path):
+def test_the_decoder_learns_from_the_graph_alone(job, tiny, store, tmp_path):
     pairs = naming_pairs(store, 100)
     assert any("[START] Sonne [END]" in p.source and p.target == "Sonne >> de" for p in pairs)
     before = Seq2Seq(tiny["mt5"], "cpu").score(pairs)[:, 0].sum()
-    fine_tune(tiny["mt5"], pairs, tmp_path / "tuned", epochs=20, learning_rate=0.01)
+    fine_tune(job, tiny["mt5"], pairs, epochs=20, folder=tmp_path / "tuned")
     assert Seq2Seq(str(tmp_path / "tuned"), "cpu").score(pairs)[:, 0].sum() > before / 2

@@ -46,13 +46,5 @@ def convolve(sequences: Padded, filters: Array, bias: Array) -> Padded:
     return Padded(flat.reshape(len(values), count, -1) + bias, lengths)
 
 
-def unit(vectors: Array) -> Array:
-    return vectors / ((vectors * vectors).sum(-1)[..., None] + 1e-12) ** 0.5
-
-
-def relu(values: Array) -> Array:
-    return values * (values > 0)
-
-
 def sigmoid(values: Array) -> Array:
     return (1 + array_namespace(values).tanh(values / 2)) / 2

@@ -14,12 +14,17 @@ _FEWEST = 2
 _PLAUSIBLE = 0.1
 
 
-def queries(document: Document) -> list[Query]:
-    """Each mention, then its one-word widenings and narrowings."""
+def queries(documents: Sequence[Document]) -> list[Query]:
+    return [Query(m, m.text, d.lang) for d in documents for m in d.mentions]
+
+
+def adjusted(documents: Sequence[Document]) -> list[Query]:
+    """Each mention's one-word widenings and narrowings."""
     return [
-        Query(mention, document.text[start:end], document.lang)
-        for mention in document.mentions
-        for start, end in [(mention.start, mention.end), *adjusted_spans(document, mention)]
+        Query(m, d.text[start:end], d.lang)
+        for d in documents
+        for m in d.mentions
+        for start, end in adjusted_spans(d, m)
     ]
 
 

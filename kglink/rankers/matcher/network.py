@@ -8,7 +8,7 @@ import numpy as np
 from array_api_compat import array_namespace
 
 from kg_loaders.names import words
-from kglink.rankers.matcher.arrays import Array, Padded, Weights, convolve, gather, relu
+from kglink.rankers.matcher.arrays import Array, Padded, Weights, convolve, gather
 from kglink.rankers.matcher.pooling import QUANTILES, cosines, quantiles, row_max, row_mean
 
 WIDTHS = (3, 4, 5)
@@ -76,14 +76,10 @@ def logits(weights: Weights, pairs: Sequence[Pair], tokens: Mapping[str, Array])
     W_1 is kept as one block for each grain, so a model without a grain simply lacks that block.
     """
     hidden = weights["hidden.bias"]
-    for grain in grains(weights):
+    for grain in (grain for grain in INPUTS if f"hidden.{grain}" in weights):
         features = label_features(weights, pairs) if grain == "label" else tokens[grain]
         hidden = hidden + features @ weights[f"hidden.{grain}"]
-    return relu(hidden) @ weights["output.weights"] + weights["output.bias"]
-
-
-def grains(weights: Weights) -> list[str]:
-    return [grain for grain in INPUTS if f"hidden.{grain}" in weights]
+    return hidden.clip(0) @ weights["output.weights"] + weights["output.bias"]
 
 
 def _characters(table: Array, names: Sequence[str]) -> Padded:

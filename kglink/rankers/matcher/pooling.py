@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from array_api_compat import array_namespace
 
-from kglink.rankers.matcher.arrays import Array, Padded, beside, unit
+from kglink.encoders.pooled import unit
+from kglink.rankers.matcher.arrays import Array, Padded, beside
 
 QUANTILES = 8
 

@@ -11,6 +11,7 @@ from xxhash import xxh3_64_hexdigest
 from kglink.document import Document, Span
 from kglink.encoders.encoder import Encoder, Encoding, encodings
 from kglink.encoders.memo import stored
+from kglink.rankers.matcher.arrays import Array
 
 _TEXTS_A_RUN = 1024
 
@@ -32,7 +33,7 @@ class Reader:
 
     def tokens(self, text: str) -> list[str]:
         offsets = self.encoder.tokenizer.encode(self.shown(text)).offsets
-        spans = [offsets[i] for i in text_tokens(offsets)]
+        spans = [offsets[i] for i in _text_tokens(offsets)]
         # A token that only marks the start of a word is given the offsets of its first letter.
         ends = [*(start for start, _ in spans[1:]), len(text)]
         return [text[a : min(b, end)].strip() for (a, b), end in zip(spans, ends, strict=False)]
@@ -62,12 +63,16 @@ class Reader:
         return f"directions {xxh3_64_hexdigest(probe.tobytes())} {self.lower_case}"
 
 
-def text_tokens(offsets: Sequence[Span]) -> list[int]:
-    """The positions of the tokens that stand for some of the text: not the special ones."""
-    return [position for position, (start, end) in enumerate(offsets) if start < end]
+def text_states(encoding: Encoding) -> Array:
+    """The last layer, without the special tokens."""
+    return encoding.states[_text_tokens(encoding.offsets)]
 
 
 def directions(encoding: Encoding) -> np.ndarray:
-    """The last layer at a byte a number. Only cosines are taken, so no scale need be kept."""
-    states = encoding.states[text_tokens(encoding.offsets)]
+    """`text_states` at a byte a number. Only cosines are taken, so no scale need be kept."""
+    states = text_states(encoding)
     return np.rint(127 * states / np.abs(states).max(1, keepdims=True)).astype(np.int8)
+
+
+def _text_tokens(offsets: Sequence[Span]) -> list[int]:
+    return [position for position, (start, end) in enumerate(offsets) if start < end]

@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from kg_loaders.graph import KnowledgeGraph
-from kglink.candidates.search import Query, search
+from kglink.candidates.search import search
 from kglink.document import Document
+from kglink.encoders.pooled import unit
 from kglink.explanation import Evidence, Similarity
 from kglink.mentions.tagger import Tagger
 from kglink.rankers.matcher import candidates, network, readings
-from kglink.rankers.matcher.arrays import Weights, sigmoid, unit
+from kglink.rankers.matcher.arrays import Weights, sigmoid
 from kglink.rankers.matcher.network import Pair
 from kglink.rankers.matcher.pairs import describe
 from kglink.rankers.matcher.reader import Reader, directions
@@ -49,13 +50,12 @@ class Search:
     def find_candidates(self, documents: Sequence[Document], kg: KnowledgeGraph) -> None:
         open_ = [d for d in documents if self.joint and not d.given]
         fixed = [d for d in documents if d.given or not self.joint]
-        own = [Query(m, m.text, d.lang) for d in open_ for m in d.mentions]
-        queries = own + [query for document in fixed for query in candidates.queries(document)]
+        queries = candidates.queries(documents) + candidates.adjusted(fixed)
         search(queries, kg, "exact", self.search_limit)
         if not (self.always_fuzzy and kg.indexed):
             queries = list(filter(candidates.is_unknown, queries))
         search(queries, kg, "fuzzy", self.search_limit)
-        search(filter(candidates.is_unknown, own), kg, "words", _BY_WORDS)
+        search(filter(candidates.is_unknown, candidates.queries(open_)), kg, "words", _BY_WORDS)
         for document in open_:
             readings.share_out(document)
 

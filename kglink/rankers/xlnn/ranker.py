@@ -18,7 +18,7 @@ from kglink.encoders.word_vectors import open_word_vectors
 from kglink.explanation import Evidence
 from kglink.features.contest import Contest
 from kglink.rankers.default.ranker import shipped_finder
-from kglink.rankers.folder import Saved
+from kglink.rankers.folder import Saved, blaming
 from kglink.rankers.logic.derivation import Derivation
 from kglink.rankers.logic.rule import Rule
 from kglink.rankers.parts import Ranker, Stage
@@ -116,19 +116,14 @@ def learnt_rule(ranker: str | Path = "xlnn") -> Rule:
     saved = Saved.read(ranker)
     if saved.kind != "xlnn":
         raise KglinkError(f"{ranker} is of the kind {saved.kind!r}. Name an xlnn ranker.")
-    return Rule.from_json(saved.settings["rule"])
+    with blaming(saved.folder):
+        return Rule.from_json(saved.settings["rule"])
 
 
 def build(saved: Saved, device: str) -> Ranker:
-    try:
-        settings = Settings(**saved.settings["parts"]).within(saved.folder or Path())
-        sieve, rule = (Rule.from_json(saved.settings[name]) for name in ("sieve", "rule"))
-        slope, intercept, threshold = (
-            float(saved.settings[name]) for name in ("slope", "intercept", "threshold")
-        )
-    except (KeyError, TypeError, ValueError, KglinkError) as error:
-        raise KglinkError(
-            f"The ranker in {saved.folder} is damaged ({error}). Copy or train it again."
-        ) from error
+    learnt = saved.settings
+    sieve, rule = (Rule.from_json(learnt[name]) for name in ("sieve", "rule"))
+    model = Derivation(rule, float(learnt["slope"]), float(learnt["intercept"]))
+    settings = Settings(**learnt["parts"]).within(saved.folder)
     parts = Parts(settings, best_device() if device == "auto" else device)
-    return parts.ranker(sieve, Derivation(rule, slope, intercept), threshold)
+    return parts.ranker(sieve, model, float(learnt["threshold"]))

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from kglink.encoders.encoder import DEFAULT_ENCODER
+from kglink.rankers.folder import located
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,9 @@ class Settings:
     description_words: int = 20
 
     def within(self, folder: Path) -> Self:
-        def located(model: str) -> str:
-            return str(folder / model) if model.startswith("./") else model
-
         return replace(
             self,
-            word_vectors=located(self.word_vectors),
-            generators=tuple(map(located, self.generators)),
-            decoder=located(self.decoder),
+            word_vectors=located(self.word_vectors, folder),
+            generators=tuple(located(model, folder) for model in self.generators),
+            decoder=located(self.decoder, folder),
         )

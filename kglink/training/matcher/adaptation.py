@@ -11,7 +11,7 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from kg_loaders.errors import KglinkError
-from kglink.rankers.matcher.arrays import unit
+from kglink.encoders.pooled import unit
 from kglink.training.job import Job
 from kglink.training.matcher.cases import Case
 from kglink.training.matcher.epochs import Epoch, run

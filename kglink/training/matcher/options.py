@@ -6,6 +6,7 @@ from kg_loaders.errors import KglinkError
 from kglink.encoders.encoder import DEFAULT_ENCODER
 from kglink.rankers.matcher.network import INPUTS
 from kglink.rankers.matcher.stages import Search
+from kglink.training.options import check_least
 
 _POSITIVE = (
     *("search_limit", "survivors", "words", "batch", "negatives", "tagger_epochs", "epochs"),
@@ -48,9 +49,7 @@ class Options:
     def __post_init__(self) -> None:
         if not self.grains or not set(self.grains) <= INPUTS.keys():
             raise KglinkError(f"grains must be some of {', '.join(INPUTS)}.")
-        for name in _POSITIVE:
-            if getattr(self, name) < 1:
-                raise KglinkError(f"{name} must be at least 1.")
+        check_least(self, dict.fromkeys(_POSITIVE, 1))
 
     @property
     def search(self) -> Search:

@@ -1,7 +1,9 @@
 """Training the BIO tagger."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 import torch
@@ -9,8 +11,11 @@ from torch.nn.functional import cross_entropy, dropout
 from torch.nn.utils.rnn import pad_sequence
 
 from kglink.document import Document
+from kglink.encoders.encoder import Encoding
 from kglink.evaluation.gold import Example
-from kglink.mentions.tagger import BEGIN, INSIDE, OUTSIDE, tag_logits, word_vectors
+from kglink.mentions.spans import word_states
+from kglink.mentions.tagger import BEGIN, INSIDE, OUTSIDE, tag_logits
+from kglink.rankers.matcher.arrays import beside
 from kglink.rankers.matcher.reader import Reader
 from kglink.training.job import Job
 from kglink.training.matcher.epochs import Epoch, Tensors, arrays, initial, run, shuffled
@@ -85,8 +90,14 @@ def _head(job: Job[Options], width: int) -> Tensors:
 
 def _live_words(encoder: Tunable, batch: list[Example]) -> list[torch.Tensor]:
     documents = [Document(example.text) for example in batch]
-    encoded = encoder.layers([document.readable for document in documents])
-    return [word_vectors(*own, d.words) for d, own in zip(documents, encoded, strict=True)]
+    return list(map(_word_tensors, documents, encoder.encode([d.readable for d in documents])))
+
+
+def _word_tensors(document: Document, encoding: Encoding) -> torch.Tensor:
+    """`word_states`, with gradients. It is linear, so the identity matrix gives its shares."""
+    layers = cast(torch.Tensor, encoding.layers)
+    shares = word_states(document, replace(encoding, layers=np.eye(len(layers), dtype=np.float32)))
+    return beside(layers, shares) @ layers.flatten(1)
 
 
 def _frozen_words(job: Job[Options], reader: Reader, examples: Sequence[Example]) -> Words:
@@ -94,6 +105,5 @@ def _frozen_words(job: Job[Options], reader: Reader, examples: Sequence[Example]
     for first in job.progress(range(0, len(examples), _TEXTS_A_RUN), "Encoding the texts"):
         documents = [Document(example.text) for example in examples[first : first + _TEXTS_A_RUN]]
         for document, encoding in zip(documents, reader.read(documents), strict=True):
-            own = word_vectors(encoding.layers, encoding.offsets, document.words)
-            vectors[document.text] = torch.from_numpy(own).half()
+            vectors[document.text] = torch.from_numpy(word_states(document, encoding)).half()
     return lambda batch: [vectors[example.text].to(job.device).float() for example in batch]

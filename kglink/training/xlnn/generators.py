@@ -7,15 +7,13 @@ trained on those scores would trust it too much.
 from collections.abc import Sequence
 from random import Random
 
-from networkx.utils import UnionFind
-
 from kg_loaders.errors import KglinkError
 from kglink.encoders.seq2seq import Pair
 from kglink.evaluation.gold import Example
 from kglink.features.contest import describe
 from kglink.features.language_models import Likelihood
 from kglink.rankers.xlnn.catalogue import measure
-from kglink.training.examples import question
+from kglink.training.examples import questions
 from kglink.training.job import Job
 from kglink.training.xlnn.cases import Case
 from kglink.training.xlnn.options import Options
@@ -24,13 +22,11 @@ from kglink.training.xlnn.tuning import fine_tune
 
 def folds_of(examples: Sequence[Example], count: int, seed: int) -> dict[str, int]:
     """Each text's fold. Translations of a question share one."""
-    sharing = UnionFind()
-    for example in examples:
-        sharing.union((question(example),), example.text)
-    groups = list(dict.fromkeys(sharing[example.text] for example in examples))
-    Random(seed).shuffle(groups)
-    folds = {group: place % count for place, group in enumerate(groups)}
-    return {example.text: folds[sharing[example.text]] for example in examples}
+    asked = questions(examples)
+    order = list(dict.fromkeys(asked))
+    Random(seed).shuffle(order)
+    folds = {question: place % count for place, question in enumerate(order)}
+    return {e.text: folds[question] for e, question in zip(examples, asked, strict=True)}
 
 
 def cross_fit(job: Job[Options], cases: Sequence[Case], number: int) -> None:
@@ -51,7 +47,6 @@ def cross_fit(job: Job[Options], cases: Sequence[Case], number: int) -> None:
         if not lessons:
             raise KglinkError("The generative features need gold links in several texts. Add more.")
         folder = job.checkpoint.folder / f"{name}-{fold}" if fold else job.folder / name
-        schedule = options.tuning_epochs, options.tuning_rate, job.seed, job.device
-        fine_tune(options.generators[number - 1], lessons, folder, *schedule)
+        fine_tune(job, options.generators[number - 1], lessons, options.tuning_epochs, folder)
         held_out = [case.contest for case in cases if folds[case.example.text] == fold]
         measure(held_out, {name: Likelihood(str(folder), job.device)})

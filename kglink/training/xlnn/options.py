@@ -8,8 +8,9 @@ from kglink.rankers.folder import SHIPPED
 from kglink.rankers.logic.rule import Rule
 from kglink.rankers.xlnn.paper import SETS, paper_rule
 from kglink.rankers.xlnn.settings import Settings
+from kglink.training.options import check_least
 
-RULES = SHIPPED.parent / "rankers" / "xlnn"
+_RULES = SHIPPED.parent / "rankers" / "xlnn"
 _AT_LEAST = {"candidates": 1, "survivors": 2, "description_words": 1, "beams": 2, "folds": 2}
 
 
@@ -32,9 +33,7 @@ class Options(Settings):
     def __post_init__(self) -> None:
         if self.loss not in ("likelihood", "margin"):
             raise KglinkError(f"loss is {self.loss!r}, but must be 'likelihood' or 'margin'.")
-        for name, least in _AT_LEAST.items():
-            if getattr(self, name) < least:
-                raise KglinkError(f"{name} is {getattr(self, name)}, but must be {least} or more.")
+        check_least(self, _AT_LEAST)
 
     @property
     def settings(self) -> Settings:
@@ -43,10 +42,10 @@ class Options(Settings):
     def rule(self) -> Rule:
         if self.features and not self.rules:
             return paper_rule(self.features, len(self.generators))
-        return _as_rule(self.rules or RULES / "shipped.rules")
+        return _as_rule(self.rules or _RULES / "shipped.rules")
 
     def sieve_rule(self) -> Rule:
-        return _as_rule(self.sieve or RULES / "sieve.rules")
+        return _as_rule(self.sieve or _RULES / "sieve.rules")
 
 
 def _as_rule(given: Rule | str | Path) -> Rule:

@@ -9,7 +9,7 @@ from kglink import decision
 from kglink.document import Document
 from kglink.evaluation.metrics import end_to_end
 from kglink.linker import run
-from kglink.rankers.folder import Saved
+from kglink.rankers.folder import OWN, Saved
 from kglink.rankers.logic.rule import Rule
 from kglink.rankers.parts import Ranker
 from kglink.rankers.xlnn.catalogue import chosen
@@ -64,25 +64,24 @@ def prepare_models(job: Job[Options]) -> Settings:
     if vectors == "graph":
         from kglink.encoders.subwords import train_subwords
 
-        vectors = "./words.bin"
+        vectors = f"{OWN}words.bin"
         if not (job.folder / vectors).exists():
-            train_subwords(job.kg, job.folder / vectors)
+            train_subwords(job.kg, job.checkpoint.folder).replace(job.folder / vectors)
     elif vectors.endswith((".vec", ".bin")):
         vectors = str(Path(vectors).expanduser().resolve())
     if decoder and options.decoder_pairs:
         from kglink.training.xlnn.tuning import fine_tune, naming_pairs
 
         pairs = naming_pairs(job.kg, options.decoder_pairs, job.seed)
-        schedule = 1, options.tuning_rate, job.seed, job.device
-        fine_tune(decoder, pairs, job.folder / "decoder", *schedule)
-        decoder = "./decoder"
+        fine_tune(job, decoder, pairs, epochs=1, folder=job.folder / "decoder")
+        decoder = f"{OWN}decoder"
     return replace(
         options.settings,
         encoder=_absolute(options.encoder),
         mbert=_absolute(options.mbert),
         word_vectors=vectors,
         decoder=decoder,
-        generators=tuple(f"./generative_{n + 1}" for n in range(len(options.generators))),
+        generators=tuple(f"{OWN}generative_{n + 1}" for n in range(len(options.generators))),
     )
 
 
@@ -131,4 +130,6 @@ def best_threshold(job: Job[Options], ranker: Ranker) -> float:
 
 
 def _absolute(model: str) -> str:
-    return str(Path(model).resolve()) if model and Path(model).exists() else model
+    """A path stays right wherever the ranker is loaded from. A hub's name stays a name."""
+    path = Path(model).expanduser()
+    return str(path.resolve()) if model and path.exists() else model

@@ -5,14 +5,15 @@ from math import ceil
 from pathlib import Path
 from random import Random
 
-from tqdm import tqdm
-
 from kg_loaders.graph import Entity, KnowledgeGraph
 from kg_loaders.names import without_qualifier
 from kglink.candidates.decoder import marked, tagged
 from kglink.candidates.prominent import prominent_entities
 from kglink.encoders.seq2seq import Pair, Seq2Seq
 from kglink.extras import needs_extra
+from kglink.training.job import Job
+from kglink.training.output import save_model
+from kglink.training.xlnn.options import Options
 
 with needs_extra("train"):
     import torch
@@ -21,36 +22,29 @@ _BATCH, _WORDS_AROUND = 16, 4
 
 
 def fine_tune(
-    model: str,
-    pairs: Sequence[Pair],
-    folder: Path,
-    epochs: float,
-    learning_rate: float,
-    seed: int = 0,
-    device: str = "cpu",
+    job: Job[Options], model: str, pairs: Sequence[Pair], epochs: float, folder: Path
 ) -> None:
     """Writes `folder` whole or not at all, and does nothing if an earlier run wrote it."""
     if folder.exists():
         return
-    writer, random = Seq2Seq(model, device), Random(seed)
-    torch.manual_seed(seed)
+    writer, random = Seq2Seq(model, job.device), Random(job.seed)
+    torch.manual_seed(job.seed)
     batches: list[list[Pair]] = []
     for _ in range(ceil(epochs)):
         alike = sorted(random.sample(pairs, len(pairs)), key=writer.length)  # little padding
         own = [alike[start : start + _BATCH] for start in range(0, len(alike), _BATCH)]
         batches += random.sample(own, len(own))
     del batches[ceil(epochs * ceil(len(pairs) / _BATCH)) :]
-    optimiser = torch.optim.AdamW(writer.model.train().parameters(), learning_rate, fused=True)
+    parameters = writer.model.train().parameters()
+    optimiser = torch.optim.AdamW(parameters, job.options.tuning_rate, fused=True)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0.1, len(batches))
-    for batch in tqdm(batches, f"Fine-tuning {folder.name}", disable=None):
+    for batch in job.progress(batches, f"Fine-tuning {folder.name}"):
         optimiser.zero_grad()
         likelihoods, lengths = writer.log_likelihoods(batch)
         (-likelihoods.sum() / lengths.sum()).backward()
         optimiser.step()
         schedule.step()
-    draft = folder.with_name(f"{folder.name}.draft")
-    writer.save(draft)
-    draft.rename(folder)
+    save_model(writer.model, writer.tokenizer, folder)
 
 
 def naming_pairs(kg: KnowledgeGraph, count: int, seed: int = 0) -> list[Pair]:
