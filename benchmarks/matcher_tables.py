@@ -5,7 +5,6 @@ prior and no sentence-level decision. An interrupted run goes on from what it le
 """
 
 import hashlib
-import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -134,7 +133,7 @@ def tuned_rows(job: Job, examples: Sequence[Example], encoder: str, mentions: in
         tunable = fresh()
         features = Features(tunable.reader)
         weights, losses = train_network(own, some, features, tunable)
-        click.echo(f"{title}, loss by epoch: {json.dumps([round(x, 3) for x in losses])}", err=True)
+        click.echo(f"{title}, loss by epoch: {[round(x, 3) for x in losses]}", err=True)
         yield title, exam.sit(weights, features)
 
 
