@@ -1,11 +1,12 @@
 """The pipeline: text, mentions, candidates, scores, links."""
 
 import gc
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
+from operator import attrgetter
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from kg_loaders.errors import KglinkError
 from kg_loaders.graph import KnowledgeGraph
@@ -27,6 +28,7 @@ from kglink.sources import kept_open
 BATCH_SIZE = 256
 _BATCH_CHARACTERS = 20_000  # an encoder's states take about a kilobyte for each
 
+T = TypeVar("T")
 Types = str | Iterable[str] | None
 
 
@@ -100,7 +102,7 @@ class Linker:
                 batch.clear()  # or the next collection would go through it
                 return found
 
-        return chain.from_iterable(map(results, _batched(to_documents(texts, lang))))
+        return chain.from_iterable(map(results, batched(to_documents(texts, lang))))
 
     def relations(self, result: Result) -> list[RankedRelation]:
         """The properties of the linked entities, those that best fit the text first."""
@@ -120,7 +122,7 @@ class Linker:
 
     def read(self, texts: Iterable[Record]) -> Iterator[Document]:
         """Every mention and candidate that was weighed, before links are chosen."""
-        for batch in _batched(to_documents(texts)):
+        for batch in batched(to_documents(texts)):
             with _no_garbage_collection():
                 self._fill_in(batch, self.kg.backend)
             yield from batch
@@ -133,7 +135,7 @@ class Linker:
 
     def _fill_in(self, documents: Sequence[Document], kg: KnowledgeGraph) -> None:
         parts = [windows.split(document) for document in documents]
-        for short in _batched(window.document for own in parts for window in own):
+        for short in batched(window.document for own in parts for window in own):
             run(self.ranker, short, kg)
             for document in short:
                 document.shared.clear()
@@ -146,11 +148,12 @@ def link(text: str, kg: Any = "wikidata", ranker: str | Path = "default", **opti
     return Linker(kept_open(kg), ranker).link(text, **options)
 
 
-def _batched(documents: Iterable[Document]) -> Iterator[list[Document]]:
+def batched(items: Iterable[T], text: Callable[[T], str] = attrgetter("text")) -> Iterator[list[T]]:
+    """Each batch ends at BATCH_SIZE items, or sooner if their texts are long."""
     batch, characters = [], 0
-    for document in documents:
-        batch.append(document)
-        characters += len(document.text)
+    for item in items:
+        batch.append(item)
+        characters += len(text(item))
         if len(batch) == BATCH_SIZE or characters >= _BATCH_CHARACTERS:
             yield batch
             batch, characters = [], 0
