@@ -28,6 +28,10 @@ def test_text_and_python_say_the_same():
     assert len(rule.root.inputs[0].inputs) == 3
 
 
+def test_the_no_break_spaces_of_a_web_page_are_spaces():
+    assert Rule.parse(TEXT.replace(" ", "\xa0")) == Rule.parse(TEXT)
+
+
 def test_nodes_compute_their_definitions():
     def truth(text):
         return Rule.parse(f"score = {text}")({"a": 0.6, "b": 0.9})

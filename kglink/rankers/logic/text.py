@@ -26,8 +26,9 @@ def parse(source: str) -> tuple[Node, float | None]:
         raise KglinkError(f"A rule may have {MAX_LENGTH:,} characters. Simplify this one.")
     defined: dict[str, Node] = {}
     root = alpha = None
+    lines = map(str.strip, source.replace("\xa0", " ").splitlines())  # as pasted from a page
     try:
-        for statement in ast.parse("\n".join(map(str.strip, source.splitlines()))).body:
+        for statement in ast.parse("\n".join(lines)).body:
             match statement:
                 case ast.Assign([ast.Name("alpha")], value) if alpha is None:
                     alpha = _number(value)
