@@ -54,8 +54,8 @@ def train(
         raise KglinkError(f"{ranker!r} cannot be trained. Choose from {', '.join(_TRAINERS)}.")
     if ranker in _NEED_GOLD and not gold_files:
         raise KglinkError(f"Training {ranker!r} needs gold links. Name a file of them.")
-    if not 0 <= seed < 2**32:
-        raise KglinkError(f"The seed must be from 0 to {2**32 - 1}.")
+    if not (isinstance(seed, int) and 0 <= seed < 2**32):
+        raise KglinkError(f"The seed must be a whole number from 0 to {2**32 - 1}.")
     trainer = import_module(f"kglink.training.{_TRAINERS[ranker]}.trainer")
     changes = options | ({"encoder": encoder} if encoder else {})
     chosen = choose(trainer.PRESETS, preset or ranker, changes)
