@@ -40,7 +40,7 @@ def pack(
         )
     trained = None if ranker in NAMES else Path(ranker).expanduser().resolve()
     kit = Kit(store.path, store.version, trained or ranker, device)
-    if re.fullmatch(r"local(\[.*])?", spark.sparkContext.master):
+    if re.fullmatch(r"local(\[.*])?", spark.sparkContext.master or ""):
         return replace(kit, cache=cache_folder())
     if not shared:
         layers = [layer.folder for layer in store.snapshot().manifest.layers]
@@ -70,7 +70,7 @@ def _open(kit: Kit) -> Linker:
         raise KglinkError(
             f"This executor has no store at {store}. Mount it there, or leave out shared=True."
         )
-    if kit.cache:
+    if kit.cache and not prepared_folder().is_dir():  # an executor's own cache outlasts the job
         os.environ["KGLINK_CACHE"] = str(_here(kit.cache))
     return Linker(Store(store), _here(kit.ranker), kit.device)
 
