@@ -18,8 +18,10 @@ _TEXTS = {
     "description": Role.DESCRIPTION,
     "abstract": Role.ABSTRACT,
 }
-_LINKS = {"edge": Role.EDGE, "superclass": Role.SUPERCLASS, "same_as": Role.SAME_AS}
+_LINKS = {"superclass": Role.SUPERCLASS, "same_as": Role.SAME_AS}
 _MARKS = {"exclude": Role.EXCLUDED, "vocabulary": Role.VOCABULARY}
+_WIKIDATA = (PREFIXES["wd"], PREFIXES["wdt"])
+_EDGE, _VALUE = Role.EDGE, Role.VALUE  # the commonest, and slow to look up
 
 
 class Profile:
@@ -67,7 +69,11 @@ class Profile:
             if meaning == "ignore":
                 continue
             if tag is None:
-                facts += self._link(rules, meaning, subject, predicate, rules.rewrite(value))
+                target = rules.rewrite(value)
+                if meaning == "edge" or (meaning == "claim" and target.startswith(_WIKIDATA)):
+                    facts.append((subject, _EDGE, predicate, target, ""))
+                else:
+                    facts += self._link(rules, meaning, subject, predicate, target)
             elif meaning in _TEXTS:
                 previous = text
                 language = tag[1:] if tag[:1] == "@" else ""
@@ -77,7 +83,7 @@ class Profile:
             elif meaning == "sitelinks" and value.isdecimal():
                 facts.append((subject, Role.SITELINKS, "", value, ""))
             elif meaning != "exclude":
-                facts.append((subject, Role.VALUE, predicate, *normal_form(value, tag)))
+                facts.append((subject, _VALUE, predicate, *normal_form(value, tag)))
             elif value.lower() not in ("false", "0"):
                 facts.append((subject, Role.EXCLUDED, "", "", ""))
         return facts
@@ -85,7 +91,7 @@ class Profile:
     def _link(
         self, rules: Rules, meaning: str, subject: str, predicate: str, target: str
     ) -> list[Fact]:
-        """The facts in a triple whose object is an IRI."""
+        """The facts in a triple whose object is an IRI, and that is no plain edge."""
         if meaning in _LINKS:
             return [(subject, _LINKS[meaning], predicate, target, "")]
         match meaning:
@@ -95,8 +101,6 @@ class Profile:
                 if fate in _MARKS:
                     return [(subject, _MARKS[fate], "", "", "")]
                 return [typed] if fate == "keep" else []
-            case "claim" if target.startswith((PREFIXES["wd"], PREFIXES["wdt"])):
-                return [(subject, Role.EDGE, predicate, target, "")]
             case "claim" if "/.well-known/genid/" in target:  # an unknown value
                 return []
             case "merged":

@@ -1,7 +1,7 @@
 """The names and languages of Wikipedia articles."""
 
 import re
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from kg_loaders.facts import Fact, Role
 from kg_loaders.prefixes import PREFIXES, expand
@@ -13,7 +13,7 @@ _NO_WIKIPEDIA = {
     *("abstract", "commons", "foundation", "incubator", "mediawiki", "meta", "outreach"),
     *("sources", "species", "wikidata", "wikifunctions", "wikimania"),
 }
-_DBPEDIA_SPELLING = {ord(" "): "_"} | {ord(c): f"%{ord(c):02X}" for c in '"#%<>?[\\]^`{|}'}
+_ESCAPED_BY_DBPEDIA = re.compile(r'["#%<>?[\\\]^`{|}]')
 _SAME_AS = expand("owl:sameAs")
 _LANGUAGES = {
     "als": "gsw",
@@ -36,8 +36,12 @@ def edition_language(edition: str) -> str | None:
 
 def dbpedia_twin(item: str, english_title: str) -> Fact:
     """DBpedia names its resources after the articles of the English Wikipedia."""
-    resource = PREFIXES["dbr"] + english_title.translate(_DBPEDIA_SPELLING)
-    return item, Role.SAME_AS, _SAME_AS, resource, ""
+    name = _ESCAPED_BY_DBPEDIA.sub(_percent, english_title.replace(" ", "_"))
+    return item, Role.SAME_AS, _SAME_AS, PREFIXES["dbr"] + name, ""
+
+
+def _percent(character: re.Match[str]) -> str:
+    return quote(character[0])
 
 
 def title(iri: str) -> tuple[str, str] | None:

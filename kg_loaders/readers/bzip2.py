@@ -10,6 +10,7 @@ from typing import Any
 import indexed_bzip2
 
 _EMPTY_STREAMS = re.compile(rb"(BZh[1-9]\x17rE8P\x90\0{4})*")
+_THREADS = min(max(2, (os.cpu_count() or 1) // 2), 8)
 
 
 class Bzip2Reader(io.RawIOBase):
@@ -17,7 +18,7 @@ class Bzip2Reader(io.RawIOBase):
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._file = indexed_bzip2.open(str(path), max(2, (os.cpu_count() or 1) // 4))
+        self._file = indexed_bzip2.open(str(path), _THREADS)
         atexit.register(self.close)  # threads that are left running abort the process
 
     def readable(self) -> bool:

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from kg_loaders.prefixes import PREFIXES
 from kg_loaders.profiles.literals import DATE_TIME, DECIMAL
+from kg_loaders.readers.entities import Snak
 
 _WD = PREFIXES["wd"]
 _WKT = "http://www.opengis.net/ont/geosparql#wktLiteral"
@@ -16,19 +17,19 @@ _YEAR, _DAY = 9, 11  # precisions
 _LETTERS = {"item": "Q", "property": "P", "lexeme": "L"}
 
 
-def snak_value(snak: dict[str, Any]) -> tuple[str, str | None] | None:
+def snak_value(snak: Snak) -> tuple[str, str | None] | None:
     """The object and tag of a `Statement`; None if the value is unknown or there is none."""
-    if "datavalue" not in snak:
+    if snak.datavalue is None:
         return None
-    value = snak["datavalue"]["value"]
-    match snak["datavalue"]["type"]:
+    value = snak.datavalue.value
+    match snak.datavalue.type:
         case "wikibase-entityid":
             name = value.get("id") or f"{_LETTERS[value['entity-type']]}{value['numeric-id']}"
             return _WD + name, None
-        case "string" if snak.get("datatype") == "commonsMedia":
+        case "string" if snak.datatype == "commonsMedia":
             return _FILES + quote(value, safe=""), None
         case "string":
-            return value.strip(), None if snak.get("datatype") == "url" else ""
+            return value.strip(), None if snak.datatype == "url" else ""
         case "monolingualtext":
             return value["text"].strip(), "@" + value["language"].lower()
         case "quantity":

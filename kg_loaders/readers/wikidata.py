@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, BinaryIO
 
-import orjson
+import msgspec
 
 from kg_loaders.errors import KglinkError
 from kg_loaders.facts import Extract, Fact, Role
@@ -12,12 +12,16 @@ from kg_loaders.prefixes import PREFIXES
 from kg_loaders.profiles import Profile, Statement
 from kg_loaders.profiles.titles import dbpedia_twin, edition_language
 from kg_loaders.readers.documents import json_document
+from kg_loaders.readers.entities import Claim, Entity
 from kg_loaders.readers.lines import Lines, cut
 from kg_loaders.readers.snaks import snak_value
 
 WD, WDT = PREFIXES["wd"], PREFIXES["wdt"]
-_TERMS = (("labels", Role.LABEL), ("descriptions", Role.DESCRIPTION))
-_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, OverflowError)
+# Looking up an enum's member takes as long as making a fact.
+_LABEL, _TITLE, _ALIAS, _DESCRIPTION = Role.LABEL, Role.TITLE, Role.ALIAS, Role.DESCRIPTION
+_SITELINKS, _EXCLUDED = Role.SITELINKS, Role.EXCLUDED
+_decode = msgspec.json.Decoder(Entity).decode
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 
 
 def split_dump(content: BinaryIO, file: str) -> Iterator[Lines]:
@@ -39,7 +43,7 @@ def read_dump(block: Lines, profile: Profile) -> Extract:
         if line := line.strip(b"[], \t\r"):
             extract.records += 1
             try:
-                extract.facts += entity_facts(orjson.loads(line), profile)
+                extract.facts += _facts(_decode(line), profile)
             except _MALFORMED as error:
                 extract.skipped.append(block.fault(number, _why(error)))
     return extract
@@ -61,44 +65,52 @@ def read_document(content: BinaryIO, file: str, profile: Profile) -> Extract:
 
 def entity_facts(entity: dict[str, Any], profile: Profile) -> list[Fact]:
     """The facts that Wikidata's truthy RDF has about an entity, and its sitelinks."""
-    kind, facts = entity["id"][0], []
-    if kind not in "QP" or "missing" in entity:
+    return _facts(msgspec.convert(entity, Entity), profile)
+
+
+def _facts(entity: Entity, profile: Profile) -> list[Fact]:
+    kind, facts = entity.id[0], []
+    if kind not in "QP" or entity.missing is not msgspec.UNSET:
         return []
-    iri = (WD if kind == "Q" else WDT) + entity["id"]
-    if claims := entity.get("claims"):
-        facts = profile.facts(_truthy(iri, claims))
-        excluded = (iri, Role.EXCLUDED, "", "", "")
-        if excluded in facts:
+    iri = (WD if kind == "Q" else WDT) + entity.id
+    if entity.claims:
+        facts = profile.facts(_truthy(iri, entity.claims))
+        if (excluded := (iri, _EXCLUDED, "", "", "")) in facts:
             return [excluded]
+    add = facts.append
     if kind == "P":
-        facts.append((iri, Role.VOCABULARY, "", "", ""))
-    for key, role in _TERMS:
-        if terms := entity.get(key):
-            facts += [(iri, role, "", term["value"].strip(), lang) for lang, term in terms.items()]
-    if aliases := entity.get("aliases"):
-        role = Role.ALIAS
-        for lang, terms in aliases.items():
-            facts += [(iri, role, "", term["value"].strip(), lang) for term in terms]
-    if sitelinks := entity.get("sitelinks"):
-        facts.append((iri, Role.SITELINKS, "", str(len(sitelinks)), ""))
+        add((iri, Role.VOCABULARY, "", "", ""))
+    if entity.labels:
+        for lang, term in entity.labels.items():
+            add((iri, _LABEL, "", term.value.strip(), lang))
+    if entity.descriptions:
+        for lang, term in entity.descriptions.items():
+            add((iri, _DESCRIPTION, "", term.value.strip(), lang))
+    if entity.aliases:
+        for lang, terms in entity.aliases.items():
+            for term in terms:
+                add((iri, _ALIAS, "", term.value.strip(), lang))
+    if sitelinks := entity.sitelinks:
+        add((iri, _SITELINKS, "", str(len(sitelinks)), ""))
         for site, link in sitelinks.items():
-            if lang := _site_language(site):
-                facts.append((iri, Role.TITLE, "", link["title"].strip(), lang))
+            if language := _site_language(site):
+                add((iri, _TITLE, "", link.title.strip(), language))
         if "enwiki" in sitelinks:
-            facts.append(dbpedia_twin(iri, sitelinks["enwiki"]["title"]))
-    if merged := entity.get("redirects"):
-        facts.append((WD + merged["from"], Role.REDIRECT, "", iri, ""))
+            add(dbpedia_twin(iri, sitelinks["enwiki"].title))
+    if entity.redirects:
+        add((WD + entity.redirects["from"], Role.REDIRECT, "", iri, ""))
     return facts
 
 
-def _truthy(iri: str, claims: dict[str, Any]) -> Iterator[Statement]:
-    for property_id, statements in claims.items():
-        predicate = WDT + property_id
-        ranks = [statement.get("rank", "normal") for statement in statements]
-        best = "preferred" if "preferred" in ranks else "normal"
-        for rank, statement in zip(ranks, statements, strict=True):
-            if rank == best and (value := snak_value(statement["mainsnak"])):
-                yield iri, predicate, *value
+def _truthy(iri: str, claims: dict[str, list[Claim]]) -> Iterator[Statement]:
+    for property_id, rivals in claims.items():
+        predicate, best = WDT + property_id, "normal"
+        for claim in rivals:
+            if claim.rank == "preferred":
+                best = "preferred"
+        for claim in rivals:
+            if claim.rank == best and (value := snak_value(claim.mainsnak)):
+                yield iri, predicate, value[0], value[1]
 
 
 @cache
@@ -107,6 +119,5 @@ def _site_language(site: str) -> str | None:
 
 
 def _why(error: Exception) -> str:
-    if isinstance(error, orjson.JSONDecodeError):
-        return f"not JSON ({error.msg})"
-    return f"not a Wikidata entity ({error!r})"
+    kind = "JSON" if type(error) is msgspec.DecodeError else "a Wikidata entity"
+    return f"not {kind} ({error if isinstance(error, ValueError) else repr(error)})"

@@ -25,10 +25,13 @@ def among(numbers: Collection[int]) -> str:
 
 
 class Database:
-    """Give each statement one large sort, group or join: those of one statement share memory."""
+    """Give each statement one large sort, group or join: those of one statement share memory.
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection, megabytes: int) -> None:
-        self._connection, self._megabytes = connection, megabytes
+    A join builds its hash table from the right side, so put the smaller one there.
+    """
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, threads: int) -> None:
+        self._connection, self.threads = connection, threads
 
     def view(self, name: str, parquet_files: list[str]) -> None:
         """Adds the column `place`, which numbers the rows in the order of the files."""
@@ -52,7 +55,7 @@ class Database:
 
     def _with_room(self, step: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
         """Even on disk, a step needs one partition in memory. If that fails, it gets more."""
-        megabytes = self._megabytes
+        megabytes = max(2, self.threads) * MEGABYTES_A_THREAD
         while True:
             try:
                 self._connection.execute(f"SET memory_limit = '{megabytes}MB'")
@@ -75,6 +78,9 @@ def database(spill: Path, workers: int) -> Iterator[Database]:
         "threads": threads,
         "temp_directory": str(spill),
         "preserve_insertion_order": False,
+        "enable_external_file_cache": False,
+        # They judge the size of all shards by the first, and would hash the larger side of a join.
+        "disabled_optimizers": "join_order,build_side_probe_side",
         "autoinstall_known_extensions": False,
     }
     try:
@@ -82,6 +88,6 @@ def database(spill: Path, workers: int) -> Iterator[Database]:
             # Jupyter without ipywidgets has the bar off already, and refuses to set it at all.
             with suppress(duckdb.InvalidInputException):
                 connection.execute("SET enable_progress_bar = false")
-            yield Database(connection, max(2, threads) * MEGABYTES_A_THREAD)
+            yield Database(connection, threads)
     except duckdb.OperationalError as error:  # such as a full disk
         raise OSError(str(error).partition("\n")[0]) from error

@@ -1,26 +1,22 @@
 """Runs blocks through workers. Finished shards outlast an interruption, so a rerun resumes."""
 
 import gc
-import os
 import pickle
-import shutil
-import threading
-import time
-from collections import deque
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 
-import loky
 import orjson
 import xxhash
 
 from kg_loaders.errors import KglinkError
 from kg_loaders.facts import Extract
+from kg_loaders.processes import in_processes
+from kg_loaders.store.build.folder import discard
 from kg_loaders.store.build.shards import REPORTED_ERRORS, write_shard
 
 _FEW_BLOCKS = 4  # are read sooner than workers start
@@ -48,6 +44,11 @@ class Reading:
     errors: list[str] = field(default_factory=list)  # the first few
 
 
+class _Task(NamedTuple):
+    extract: Callable[[], Extract]
+    shard: Path
+
+
 class Shards:
     """The shards of one build, in the order of its sources."""
 
@@ -57,15 +58,12 @@ class Shards:
         self.sources: dict[str, str] = {}  # by the names of their shards
 
     def extract(self, jobs: Iterable[Job]) -> None:
-        pending = (task for job in jobs if not (task := self._plan(job))[1].is_dir())
+        pending = (task for job in jobs if not (task := self._plan(job)).shard.is_dir())
         first = [*islice(pending, _FEW_BLOCKS + 1 if self.workers > 1 else 0)]
-        if len(first) <= _FEW_BLOCKS:
-            for task in chain(first, pending):
-                _run(*task)
-        else:
-            tasks = chain(iter(first), pending)
-            del first
-            _in_workers(tasks, self.workers)
+        are_few, tasks = len(first) <= _FEW_BLOCKS, chain(iter(first), pending)
+        del first  # so that each block is freed when it is done
+        for _ in map(_run, tasks) if are_few else in_processes(_run, tasks, self.workers):
+            pass
 
     def adopt(self, sources: Mapping[str, str]) -> None:
         """Takes in the shards that another process has written into this folder."""
@@ -80,12 +78,14 @@ class Shards:
         """Frees the disk of what failed runs with other sources have left."""
         for entry in self.folder.iterdir():
             if entry.name not in self.sources:
-                shutil.rmtree(entry, ignore_errors=True)
+                discard(entry)
 
-    def _plan(self, job: Job) -> tuple[Callable[[], Extract], Path]:
-        shard = xxhash.xxh3_128_hexdigest(pickle.dumps(job.identity))
+    def _plan(self, job: Job) -> _Task:
+        fingerprint = xxhash.xxh3_128()
+        pickle.dump(job.identity, SimpleNamespace(write=fingerprint.update))
+        shard = fingerprint.hexdigest()
         self.sources[shard] = job.source
-        return job.extract, self.folder / shard
+        return _Task(job.extract, self.folder / shard)
 
     def files(self, table: str) -> list[str]:
         return [str(self.folder / shard / f"{table}.parquet") for shard in self.sources]
@@ -101,43 +101,11 @@ class Shards:
         return readings
 
 
-def _run(extract: Callable[[], Extract], shard: Path) -> None:
+def _run(task: _Task) -> None:
     was_enabled = gc.isenabled()
     gc.disable()  # a block makes a million tuples and no cycles
     try:
-        write_shard(extract(), shard)
+        write_shard(task.extract(), task.shard)
     finally:
         if was_enabled:
             gc.enable()
-
-
-def _end_with(parent: int) -> None:
-    """Ends this worker if its parent is killed. It would wait on their pipe for ever."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
-        os._exit(1)
-
-    if os.name == "posix":
-        threading.Thread(target=watch, daemon=True).start()
-
-
-def _in_workers(tasks: Iterable[tuple], workers: int) -> None:
-    # Unlike multiprocessing, loky does not run the user's script again in each worker.
-    pool = loky.ProcessPoolExecutor(workers, initializer=_end_with, initargs=(os.getpid(),))
-    running: deque[Future] = deque()
-    try:
-        for task in tasks:
-            running.append(pool.submit(_run, *task))
-            if len(running) > 2 * workers:
-                running.popleft().result()
-        for future in running:
-            future.result()
-    except loky.BrokenProcessPool as error:
-        raise KglinkError(
-            "A worker process died, perhaps for lack of memory. "
-            "Run the command again, with fewer --workers; it resumes."
-        ) from error
-    finally:
-        pool.shutdown(kill_workers=not all(future.done() for future in running))

@@ -3,10 +3,10 @@
 import logging
 import os
 import re
+import secrets
 import shutil
-import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import filelock
@@ -18,7 +18,7 @@ from kg_loaders.store.manifest import MANIFEST, Manifest, is_store
 
 _LOCK = "kglink-store.lock"
 _WORK = "kglink-unfinished"
-_LAYER = re.compile(r"layer-[0-9a-f]{16}")
+_SCRATCH = re.compile(rf"{_WORK}|(layer|kglink-discarded)-[0-9a-f]{{16}}")
 _FEW_SHARDS = 10  # are not worth keeping after an error
 
 log = logging.getLogger("kglink")
@@ -39,7 +39,7 @@ class StoreFolder:
         """Flushes a finished layer and moves it into the store. Gives its name and its files."""
         sizes = seal(layer)
         flush_folder(layer)
-        name = f"layer-{uuid.uuid4().hex[-16:]}"
+        name = f"layer-{secrets.token_hex(8)}"
         layer.rename(self.path / name)
         return name, sizes
 
@@ -54,7 +54,7 @@ class StoreFolder:
         used = {layer.folder for layer in manifest.layers}
         for entry in self.path.iterdir():
             if _is_scratch(entry) and entry.name not in used:
-                shutil.rmtree(entry, ignore_errors=True)
+                discard(entry)
 
     def drop_all_but_shards(self) -> None:
         for leftover in (self.spill, self.work / "layer"):
@@ -63,13 +63,19 @@ class StoreFolder:
     def tidy_after_error(self) -> None:
         """Leaves no trace, unless there is work that a rerun would be glad of."""
         if len([*self.shards.glob("*")]) <= _FEW_SHARDS:
-            shutil.rmtree(self.work, ignore_errors=True)
+            discard(self.work)
             if self._is_new and {entry.name for entry in self.path.iterdir()} <= {_LOCK}:
                 shutil.rmtree(self.path, ignore_errors=True)
 
 
 def _is_scratch(entry: Path) -> bool:
-    return entry.name == _WORK or bool(_LAYER.fullmatch(entry.name))
+    return bool(_SCRATCH.fullmatch(entry.name))
+
+
+def discard(folder: Path) -> None:
+    """Renames it first, so that a kill leaves no half of a shard to be taken for a whole one."""
+    with suppress(OSError):
+        shutil.rmtree(folder.rename(folder.with_name(f"kglink-discarded-{secrets.token_hex(8)}")))
 
 
 def flush_folder(folder: Path) -> None:

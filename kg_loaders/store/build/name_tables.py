@@ -1,5 +1,6 @@
 """Writes a layer's exact index, and from its names the indexes for fuzzy and word search."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -8,17 +9,12 @@ import pyarrow.compute as pc
 
 from kg_loaders.graph import NameKind
 from kg_loaders.store import signatures
+from kg_loaders.store.build.arrays import coded, digests, end_to_end
 from kg_loaders.store.build.database import Database
-from kg_loaders.store.build.writers import (
-    Files,
-    NodeNumbers,
-    Numbers,
-    Offsets,
-    Sorter,
-    Texts,
-)
+from kg_loaders.store.build.sorting import ItemSorter
+from kg_loaders.store.build.threads import in_threads
+from kg_loaders.store.build.writers import Files, NodeNumbers, Numbers, Offsets, Sorter, Texts
 from kg_loaders.store.schema import KIND_WEIGHTS, State
-from kg_loaders.store.text_index import word_hash
 
 ENTITIES_FOR_A_PART = 20
 
@@ -27,7 +23,7 @@ def write_names(db: Database, folder: Path) -> None:
     spellings = Sorter(db, folder / "spellings.parquet")
     _choose_postings(db)
     _write_exact_index(db, folder, spellings)
-    _write_text_index(db, folder, spellings)
+    _write_text_index(folder, spellings, db.threads)
 
 
 def _choose_postings(db: Database) -> None:
@@ -44,15 +40,17 @@ def _choose_postings(db: Database) -> None:
         FROM best JOIN nodes USING (s) WHERE state = {State.ENTITY};
         DROP TABLE best;
 
-        CREATE TABLE kept AS FROM ranked WHERE kind = {NameKind.PART}
+        CREATE TABLE kept AS SELECT place, s, kind, languages, prior
+        FROM ranked WHERE kind = {NameKind.PART}
         QUALIFY rank() OVER (PARTITION BY key ORDER BY prior DESC, s) <= {ENTITIES_FOR_A_PART};
-        INSERT INTO kept FROM ranked WHERE kind != {NameKind.PART};
+        INSERT INTO kept SELECT place, s, kind, languages, prior
+        FROM ranked WHERE kind != {NameKind.PART};
         DROP TABLE ranked;
 
         CREATE TABLE postings AS
-        SELECT kept.* EXCLUDE (place), name, words,
+        SELECT kept.* EXCLUDE (place, prior), key, name, words,
             prior * {[*KIND_WEIGHTS.values()]}[kept.kind + 1] AS likelihood
-        FROM kept JOIN shard_names USING (place);
+        FROM shard_names JOIN kept USING (place);
         DROP TABLE kept""")
 
 
@@ -88,42 +86,47 @@ def _write_exact_index(db: Database, folder: Path, spellings: Sorter) -> None:
     db.run("DROP TABLE postings")
 
 
-def _write_text_index(db: Database, folder: Path, spellings: Sorter) -> None:
-    indexes = {name: Sorter(db, folder / f"{name}.parquet") for name in ("signatures", "words")}
+def _write_text_index(folder: Path, spellings: Sorter, threads: int) -> None:
     with Files(folder) as files:
+        indexes = {name: ItemSorter(files.scratch()) for name in ("signatures", "words")}
         texts, slots = Texts(files, "spellings"), Numbers(files, "spelling-slots.u32")
         lengths = Numbers(files, "spelling-lengths.u8")
-        for batch in spellings.sorted("likelihood DESC, bit_count(languages) DESC, slot"):
-            names = slots.count + np.arange(len(batch), dtype=np.uint64)
-            words = pc.split_pattern(batch["words"], " ")
-            texts.append(names.astype(int), batch["words"])
-            slots.append(batch["slot"])
-            lengths.append(words.value_lengths().to_numpy().clip(max=255))
-            indexes["signatures"].append(item=_signature_items(batch["words"], names))
-            indexes["words"].append(item=_word_items(words, names))
+
+        def written() -> Iterator[tuple[pa.ListArray, np.ndarray]]:
+            for batch in spellings.sorted("likelihood DESC, bit_count(languages) DESC, slot"):
+                names = slots.count + np.arange(len(batch))
+                words = pc.ascii_split_whitespace(batch["words"])
+                texts.append(names, batch["words"])
+                slots.append(batch["slot"])
+                lengths.append(words.value_lengths().to_numpy().clip(max=255))
+                yield words, names.astype(np.uint64)
+
+        for pair in in_threads(
+            lambda b: (_signature_items(*b), _word_items(*b)), written(), threads
+        ):
+            for index, items in zip(indexes.values(), pair, strict=True):
+                index.append(items)
         texts.finish(slots.count)
         for name, index in indexes.items():
-            items = Numbers(files, f"{name}.u64")
-            for batch in index.sorted("item"):
-                items.append(batch["item"])
+            column = Numbers(files, f"{name}.u64")
+            for items in in_threads(np.sort, index.ranges(), threads):
+                column.append(items)
 
 
-def _signature_items(spellings: pa.Array, names: np.ndarray) -> np.ndarray:
-    keys = pc.replace_substring(spellings, " ", "")
+def _signature_items(words: pa.ListArray, names: np.ndarray) -> np.ndarray:
+    keys = pc.binary_join(words, "")
     lengths = pc.utf8_length(keys).to_numpy()
-    starts = lengths.cumsum() - lengths
-    characters = signatures.code_points("".join(keys.to_pylist()))
     items = [np.empty(0, np.uint64)]
     for length in np.unique(lengths[lengths <= signatures.LONGEST_KEY]).tolist():
         rows = np.flatnonzero(lengths == length)
-        hashes = signatures.of_keys(characters[starts[rows, None] + np.arange(length)])
+        text = str(end_to_end(keys.take(rows))[0], "utf-8")
+        hashes = signatures.of_keys(signatures.code_points(text).reshape(-1, length))
         items.append((hashes << 32 | names[rows, None]).ravel())
     return np.concatenate(items)
 
 
 def _word_items(words: pa.ListArray, names: np.ndarray) -> np.ndarray:
-    coded = words.flatten().dictionary_encode()
-    hashes = np.array([*map(word_hash, coded.dictionary.to_pylist())], np.uint64)
+    codes, distinct = coded(words.flatten())
     owners = names[words.value_parent_indices().to_numpy()]
-    items = np.sort(hashes[coded.indices.to_numpy()] << 32 | owners)
+    items = np.sort((digests(distinct) >> 32 << 32)[codes] | owners)
     return items[np.r_[True, items[1:] != items[:-1]]]

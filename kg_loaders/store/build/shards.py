@@ -2,60 +2,42 @@
 
 import shutil
 import tempfile
-from collections import defaultdict
 from collections.abc import Sequence
+from operator import itemgetter
 from pathlib import Path
 
+import numpy as np
 import orjson
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from kg_loaders.facts import Extract, Fact, Role
-from kg_loaders.graph import NameKind
-from kg_loaders.names import language_bit, without_qualifier, words
+from kg_loaders.names import language_bit
 from kg_loaders.prefixes import expand
+from kg_loaders.store.build.arrays import coded, digests, firsts
 from kg_loaders.store.build.folder import flush_folder
+from kg_loaders.store.build.name_rows import name_rows
 from kg_loaders.store.columns import SEPARATOR
-from kg_loaders.store.schema import LINKING, digest, value_digest
+from kg_loaders.store.schema import LINKING, NAMING, digest
 
 REPORTED_ERRORS = 20
+TABLES = ("iris", "fields", "facts", "names")
 _UNNAMED: dict[int, str] = {
     Role.TYPE: expand("rdf:type"),
     Role.SUPERCLASS: expand("rdfs:subClassOf"),
 }
-_POINTING = frozenset((*LINKING, Role.REDIRECT))
-_HASH, _TEXT = pa.uint64(), pa.string()
-
-# `o` is the hash of an object, or of a literal with its predicate.
-TABLES = {
-    "iris": pa.schema({"hash": _HASH, "iri": _TEXT}),
-    "fields": pa.schema({"field": _HASH, "role": pa.uint8(), "predicate": _TEXT, "tag": _TEXT}),
-    "facts": pa.schema({"s": _HASH, "role": pa.uint8(), "field": _HASH, "o": _HASH, "text": _TEXT}),
-    "names": pa.schema(
-        {"s": _HASH, "kind": pa.uint8(), "languages": pa.uint32()}
-        | {"key": _HASH, "name": _TEXT, "words": _TEXT}
-    ),
-}
-
-
-class _Hashes(dict[str, int]):
-    def __missing__(self, text: str) -> int:
-        self[text] = hashed = digest(text)
-        return hashed
+_FIELDS = pa.schema(
+    {"field": pa.uint64(), "role": pa.uint8(), "predicate": pa.string(), "tag": pa.string()}
+)
 
 
 def write_shard(extract: Extract, folder: Path) -> None:
     """The folder appears only when it is complete."""
     unfinished = Path(tempfile.mkdtemp(dir=folder.parent, prefix="unfinished-"))
-    for table, rows in _tables(extract.facts).items():
-        schema = TABLES[table]
-        columns = [*zip(*rows, strict=True)] or [()] * len(schema)
-        pq.write_table(
-            pa.table([*map(_array, columns, schema.types)], schema=schema),
-            unfinished / f"{table}.parquet",
-            use_dictionary=False,
-            write_statistics=False,
-        )
+    for name, table in zip(TABLES, _tables(extract.facts), strict=True):
+        file = unfinished / f"{name}.parquet"
+        pq.write_table(table, file, use_dictionary=False, write_statistics=False)
     report = {
         "records": extract.records,
         "skipped": len(extract.skipped),
@@ -66,7 +48,7 @@ def write_shard(extract: Extract, folder: Path) -> None:
     try:
         unfinished.rename(folder)
     except OSError:
-        if not folder.is_dir():  # else a worker of an interrupted run has just written the same
+        if not folder.is_dir():  # else another worker has just written the same
             raise
         shutil.rmtree(unfinished)
 
@@ -75,69 +57,47 @@ def _valid(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _array(column: Sequence, kind: pa.DataType) -> pa.Array:
+def _texts(facts: Sequence[Fact], part: int) -> pa.Array:
+    column = [*map(itemgetter(part), facts)]
     try:
-        return pa.array(column, kind)
+        return pa.array(column, pa.string())
     except UnicodeEncodeError:  # a lone surrogate
-        return pa.array([text and _valid(text) for text in column], kind)
+        return pa.array(map(_valid, column), pa.string())
 
 
-def _tables(facts: Sequence[Fact]) -> dict[str, list[tuple]]:
-    iris = _Hashes()
-    fields: dict[tuple[int, str, str], tuple[int, int]] = {}
-    names: dict[tuple[int, str, bool], int] = defaultdict(int)
-    rows: list[tuple] = []
-    last_name, alias, value = Role.ALIAS, Role.ALIAS, Role.VALUE
-    for subject, role, predicate, text, tag in facts:
-        s = iris[subject]
-        if role <= last_name:
-            text = text.replace(SEPARATOR, "\ufffd")
-            names[s, text, role == alias] |= language_bit(tag)
-            predicate = ""
-        kind = (role, predicate, tag)
-        if (known := fields.get(kind)) is None:
-            known = fields[kind] = digest(f"{role:d} {predicate} {tag}"), int(role)
-        field, number = known
-        if role in _POINTING:
-            rows.append((s, number, field, iris[text], None))
-        else:
-            text = text.replace(SEPARATOR, "\ufffd")
-            o = value_digest(predicate, text) if role == value else None
-            rows.append((s, number, field, o, text))
-    return {
-        "iris": [(hashed, iri) for iri, hashed in iris.items()],
-        "fields": [
-            (field, number, predicate or _UNNAMED.get(number, ""), tag)
-            for (_, predicate, tag), (field, number) in fields.items()
-        ],
-        "facts": rows,
-        "names": _name_rows(names),
-    }
+def _tables(facts: Sequence[Fact]) -> tuple[pa.Table, ...]:
+    """In `facts`, `o` is the hash of an object, or of a literal with its predicate."""
+    subjects, predicates, texts, tags = (_texts(facts, part) for part in (0, 2, 3, 4))
+    roles = np.frombuffer(bytes(map(itemgetter(1), facts)), np.uint8)
+    names, points = np.isin(roles, NAMING), np.isin(roles, (*LINKING, Role.REDIRECT))
+    values = roles == Role.VALUE
+
+    codes, iris = coded(pa.concat_arrays([subjects, texts.filter(points)]))
+    hashes = digests(iris)
+    s, o = hashes[codes[: len(facts)]], np.zeros(len(facts), np.uint64)
+    o[points] = hashes[codes[len(facts) :]]
+    texts = pc.replace_substring(pc.if_else(points, None, texts), SEPARATOR, "\ufffd")
+    o[values] = digests(
+        pc.binary_join_element_wise(predicates.filter(values), texts.filter(values), " ")
+    )
+
+    codes, _ = coded(pa.array((coded(predicates)[0] << 28 | coded(tags)[0]) << 8 | roles))
+    at = firsts(codes)
+    fields = _fields(roles[at].tolist(), predicates.take(at).to_pylist(), tags.take(at).to_pylist())
+    bits = np.array([*map(language_bit, fields["tag"].to_pylist())], np.uint32)[codes]
+    field = fields["field"].to_numpy()[codes]
+    return (
+        pa.table({"hash": hashes, "iri": iris}),
+        fields,
+        pa.table({"s": s, "role": roles, "field": field, "o": o, "text": texts}),
+        name_rows(s[names], texts.filter(names), roles[names] == Role.ALIAS, bits[names]),
+    )
 
 
-def _name_rows(names: dict[tuple[int, str, bool], int]) -> list[tuple]:
-    """Each name, and for a label also its short form and its first and last word."""
-    label, short, alias, part = map(int, NameKind)
-    hashes = _Hashes()
-    rows: list[tuple] = []
-
-    def add(kind: int, name: str, parts: list[str]) -> None:
-        if parts:
-            key = hashes["".join(parts)]
-            rows.append((s, kind, languages, key, name, " ".join(parts)))
-
-    for (s, name, is_alias), languages in names.items():
-        parts = words(name)
-        add(alias if is_alias else label, name, parts)
-        if is_alias:
-            continue
-        if (name.endswith((")", "）")) or ", " in name) and (
-            bare := without_qualifier(name)
-        ) != name:
-            parts = words(bare)
-            add(short, bare, parts)
-        if 2 <= len(parts) <= 4:
-            for word in (parts[0], parts[-1]):
-                if len(word) > 1:
-                    rows.append((s, part, languages, hashes[word], name, None))
-    return rows
+def _fields(roles: list[int], predicates: list[str], tags: list[str]) -> pa.Table:
+    rows = []
+    for role, predicate, tag in zip(roles, predicates, tags, strict=True):
+        predicate = "" if role in NAMING else predicate
+        field = digest(f"{role} {predicate} {tag}")
+        rows.append((field, role, predicate or _UNNAMED.get(role, ""), tag))
+    return pa.Table.from_struct_array(pa.array(rows, pa.struct(_FIELDS)))

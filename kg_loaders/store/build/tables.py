@@ -21,7 +21,7 @@ def write_nodes(db: Database, folder: Path) -> None:
     nodes = NodeNumbers(folder)
     db.run("""
         CREATE TABLE iris AS SELECT DISTINCT hash AS s, iri FROM shard_iris;
-        CREATE TABLE spelt AS FROM nodes JOIN iris USING (s);
+        CREATE TABLE spelt AS FROM iris JOIN nodes USING (s);
         DROP TABLE iris""")
     with Files(folder) as files:
         iris, entities = Texts(files, "iris"), Numbers(files, "entities.u32")

@@ -1,5 +1,6 @@
 """Appends batches to the flat files that `columns` reads, in constant memory."""
 
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -9,10 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from kg_loaders.store.build.arrays import end_to_end
 from kg_loaders.store.build.database import Database
 from kg_loaders.store.columns import TYPE_CODES, numbers
 
 _CHUNK = 1 << 20
+_MOST_BITS = 24
 
 
 class Files(ExitStack):
@@ -24,6 +27,9 @@ class Files(ExitStack):
 
     def create(self, name: str) -> BinaryIO:
         return self.enter_context((self._folder / name).open("wb"))
+
+    def scratch(self) -> BinaryIO:
+        return self.enter_context(tempfile.TemporaryFile(dir=self._folder))
 
 
 class Numbers:
@@ -48,7 +54,7 @@ class Offsets:
         """`bounds` has each row's start and the last one's end; by default a row is one item."""
         if not len(groups):
             return
-        bounds = np.arange(len(groups) + 1) if bounds is None else bounds - bounds[0]
+        bounds = np.arange(len(groups) + 1) if bounds is None else bounds
         for first in range(self._starts.count, int(groups[-1]) + 1, _CHUNK):
             wanted = np.arange(first, min(first + _CHUNK, groups[-1] + 1))
             self._starts.append(self._end + bounds[groups.searchsorted(wanted)])
@@ -69,9 +75,8 @@ class Texts:
     def append(self, groups: np.ndarray, texts: pa.Array) -> None:
         if not len(texts):
             return
-        _, offsets, data = texts.cast(pa.large_string()).buffers()
-        bounds = np.frombuffer(offsets, np.int64)[texts.offset :][: len(texts) + 1]
-        self._data.write(memoryview(data)[bounds[0] : bounds[-1]])
+        data, bounds = end_to_end(texts)
+        self._data.write(data)
         self._offsets.append(groups, bounds)
 
 
@@ -81,9 +86,19 @@ class NodeNumbers:
     def __init__(self, folder: Path) -> None:
         self._hashes = np.asarray(numbers(folder / "hashes.u64"))
         self.count = len(self._hashes)
+        bits = min(self.count.bit_length(), _MOST_BITS) or 1
+        self._shift = 64 - bits
+        self._starts = self._hashes.searchsorted(np.arange(1 << bits, dtype="u8") << self._shift)
 
-    def __call__(self, hashes: pa.Array) -> np.ndarray:
-        return self._hashes.searchsorted(hashes.to_numpy())
+    def __call__(self, column: pa.Array) -> np.ndarray:
+        """Hashes spread evenly, so their first bits lead to within a few steps of their nodes."""
+        hashes = column.to_numpy()
+        nodes = self._starts[(hashes >> self._shift).view(np.int64)]
+        short = np.flatnonzero(self._hashes[nodes] < hashes)
+        while len(short):
+            nodes[short] += 1
+            short = short[self._hashes[nodes[short]] < hashes[short]]
+        return nodes
 
 
 class Sorter:
