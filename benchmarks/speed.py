@@ -17,6 +17,7 @@ import sys
 import tempfile
 import time
 from collections import deque
+from contextlib import contextmanager
 from pathlib import Path
 
 import kglink
@@ -102,11 +103,22 @@ def python(*arguments):
     subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
 
 
-def main(peer):
+@contextmanager
+def new_cache():
+    """A cache folder with only the prepared encoder in it, and one thread for each process."""
+    os.environ |= ONE_THREAD  # before NumPy is imported
     from kglink.encoders.quantised import prepared_folder
 
-    # Prepares the encoder, and brings the store into the system's file cache.
-    python("-c", "import kglink; kglink.Linker('wikidata', device='cpu')")
+    python("-c", "import kglink; kglink.Linker('demo', device='cpu')")
+    with tempfile.TemporaryDirectory() as cache:
+        encoder = prepared_folder()
+        os.environ["KGLINK_CACHE"] = cache
+        shutil.copytree(encoder, prepared_folder())
+        yield Path(cache)
+
+
+def main(peer):
+    # Brings the store into the system's file cache.
     for file in Path(kglink.open_kg("wikidata").source).glob("*/*.*"):
         with file.open("rb") as stream, Path(os.devnull).open("wb") as nowhere:
             shutil.copyfileobj(stream, nowhere)
@@ -116,10 +128,7 @@ def main(peer):
     print("| |", " | ".join(columns.values()), "|\n|---|---|---|---|---|---|")
     systems = "spaCy", "fast", "cross-encoder", "default, empty cache", "bare encoder", "default"
     found = {}
-    with tempfile.TemporaryDirectory() as cache:
-        encoder = prepared_folder()
-        os.environ |= ONE_THREAD | {"KGLINK_CACHE": cache}
-        shutil.copytree(encoder, prepared_folder())
+    with new_cache():
         for system in systems:
             own = found[system] = in_new_process(system, peer)
             cells = (f"{own[c]:,.{1 if own[c] < 50 else 0}f}" if c in own else "" for c in columns)

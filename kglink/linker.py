@@ -3,7 +3,6 @@
 import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -14,7 +13,8 @@ from kg_loaders.prefixes import expand
 from kglink import decision, windows
 from kglink.candidates.restricted import Restricted, check_classes
 from kglink.document import Document, Span
-from kglink.encoders.encoder import check_device, load_encoder
+from kglink.encoders.encoder import DEFAULT_ENCODER, check_device, resolved
+from kglink.encoders.pooled import Pooled
 from kglink.features.values import weigh_values
 from kglink.graph import open_kg
 from kglink.language import identify
@@ -102,11 +102,12 @@ class Linker:
                 batch.clear()  # or the next collection would go through it
                 return found
 
-        return chain.from_iterable(map(results, batched(to_documents(texts, lang))))
+        return (own for batch in batched(to_documents(texts, lang)) for own in results(batch))
 
     def relations(self, result: Result) -> list[RankedRelation]:
         """The properties of the linked entities, those that best fit the text first."""
-        return rank_relations(result, self.kg.backend, load_encoder(device=self._choices[1]))
+        embed = Pooled(DEFAULT_ENCODER, resolved(self._choices[1]))
+        return rank_relations(result, self.kg.backend, embed)
 
     def encode_graph(
         self, lang: str | None = None, limit: int | None = None, progress: bool = True

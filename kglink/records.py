@@ -55,7 +55,7 @@ def _whole(text: str) -> str:
 def _spans(mentions: Any, length: int) -> list[Span]:
     try:
         pairs = [(m["start"], m["end"]) if isinstance(m, Mapping) else m for m in mentions]
-        spans = [(operator.index(start), operator.index(end)) for start, end in pairs]
+        spans = [(_offset(start), _offset(end)) for start, end in pairs]
     except (TypeError, ValueError, KeyError) as error:
         raise KglinkError(
             f"mentions must be pairs of offsets such as [(0, 5)], not {mentions!r:.80}."
@@ -67,6 +67,12 @@ def _spans(mentions: Any, length: int) -> list[Span]:
                 "Count code points, so that text[start:end] is the name."
             )
     return spans
+
+
+def _offset(number: Any) -> int:
+    """pandas writes 6 as 6.0."""
+    is_whole = isinstance(number, float) and number.is_integer()
+    return int(number) if is_whole else operator.index(number)
 
 
 def _context(context: Context | None) -> tuple[str, dict[str, list[str]]]:

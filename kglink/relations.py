@@ -2,11 +2,8 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from kg_loaders.graph import Entity, KnowledgeGraph
-from kglink.encoders.encoder import Encoder
-from kglink.encoders.pooled import unit
+from kglink.encoders.pooled import Pooled
 from kglink.results import Link, Result
 from sampling.verbalise import readable_names
 
@@ -23,12 +20,12 @@ class RankedRelation:
     example: str  # one of its triples, verbalised
 
 
-def rank_relations(result: Result, kg: KnowledgeGraph, encoder: Encoder) -> list[RankedRelation]:
-    ranked = [own for link in result if link.iri for own in _of(link, result.text, kg, encoder)]
+def rank_relations(result: Result, kg: KnowledgeGraph, embed: Pooled) -> list[RankedRelation]:
+    ranked = [own for link in result if link.iri for own in _of(link, result.text, kg, embed)]
     return sorted(ranked, key=lambda relation: (-relation.score, relation.predicate))
 
 
-def _of(link: Link, text: str, kg: KnowledgeGraph, encoder: Encoder) -> list[RankedRelation]:
+def _of(link: Link, text: str, kg: KnowledgeGraph, embed: Pooled) -> list[RankedRelation]:
     """The entity's name is left out of both sides, where it would outweigh all else."""
     iri = str(link.iri)
     [entity], [relations] = kg.entities([iri]), kg.relations([iri])
@@ -37,14 +34,15 @@ def _of(link: Link, text: str, kg: KnowledgeGraph, encoder: Encoder) -> list[Ran
     names = readable_names(kg, [*(r.predicate for r in firsts), *firsts.values(), *values], None)
     facts = [(r.predicate, r.inverse, names[other]) for r, other in firsts.items()]
     facts += [(predicate, False, own[0].text[:80]) for predicate, own in values.items()]
+    if not facts:
+        return []
 
     def sentence(subject: str, predicate: str, inverse: bool, other: str) -> str:
         return " ".join([subject, names[predicate], other][:: -1 if inverse else 1])
 
-    texts = [f"{text[max(0, link.start - 200) : link.start]}X{text[link.end : link.end + 200]}"]
-    texts += [form for fact in facts for form in (names[fact[0]], sentence("X", *fact))]
-    vectors = unit(np.array([encoding.states.mean(0) for encoding in encoder.encode(texts)]))
-    scores = (vectors[1:] @ vectors[0]).reshape(-1, 2) @ (1 - _TRIPLE_SHARE, _TRIPLE_SHARE)
+    [asked] = embed.afresh([f"{text[: link.start][-200:]}X{text[link.end : link.end + 200]}"])
+    forms = [form for fact in facts for form in (names[fact[0]], sentence("X", *fact))]
+    scores = (embed(forms) @ asked).reshape(-1, 2) @ (1 - _TRIPLE_SHARE, _TRIPLE_SHARE)
     return [
         RankedRelation(
             iri, p, names[p], inverse, score, sentence(str(link.label), p, inverse, other)

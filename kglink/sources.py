@@ -36,17 +36,14 @@ def open_backend(kg: Any) -> KnowledgeGraph:
     )
 
 
-def kept_open(kg: Any) -> KnowledgeGraph:
-    """The same local graph for each call, with its caches, until its file is written again."""
-    if not _is_path(kg):
-        return open_backend(kg)
-    store = locate(kg)
-    for file in store / MANIFEST, _file(kg):
+def kept_open(kg: Any) -> Any:
+    """A local graph stays open, with its caches, until it is written again. Others pass through."""
+    for file in (locate(kg) / MANIFEST, _file(kg)) if _is_path(kg) else ():
         if file.is_file():
             status = file.stat()
             stamp = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
             return _kept(kg, (file.absolute(), *stamp))
-    return open_backend(kg)
+    return kg
 
 
 @lru_cache(2)

@@ -33,6 +33,7 @@ class Snapshot:
         self.place = lru_cache(50_000)(self._place)
         self.entity = lru_cache(5_000)(self._entity)
         self.label = lru_cache(50_000)(self._label)
+        self._parents = lru_cache(20_000)(self._direct_superclasses)
         self.superclasses = lru_cache(10_000)(self._superclasses)
 
     @cached_property
@@ -129,8 +130,11 @@ class Snapshot:
     def _superclasses(self, iri: str) -> frozenset[str]:
         found, pending = {iri, self.resolve(iri)}, [iri]
         while pending:
-            if place := self.place(pending.pop()):
-                above = place[0].objects(place[1], Role.SUPERCLASS) - found
-                found |= above
-                pending += above
+            above = self._parents(pending.pop()) - found
+            found |= above
+            pending += above
         return frozenset(found)
+
+    def _direct_superclasses(self, iri: str) -> set[str]:
+        place = self.place(iri)
+        return place[0].objects(place[1], Role.SUPERCLASS) if place else set()

@@ -1,7 +1,9 @@
 """Runs SPARQL over a store with rdflib. A query reads the store and nothing else."""
 
+import re
 import threading
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import rdflib
@@ -20,16 +22,39 @@ from kg_loaders.store.triples import Triples
 
 _PARSING = threading.Lock()  # rdflib's parser is not safe across threads
 _REFUSED = {"ServiceGraphPattern": "SERVICE", "DatasetClause": "FROM", "GraphGraphPattern": "GRAPH"}
+_LISTING = re.compile(
+    r'(SELECT DISTINCT \?\w+ \{ VALUES \?(\w+) \{ )((?:<[^\x00-\x20<>"{}|^`\\]+> )+)(\}.*)',
+    re.DOTALL,
+)
+_PLACEHOLDER = rdflib.URIRef("urn:kglink:listed")
 
 
 def query(snapshot: Snapshot, sparql: str) -> Result:
-    prepared = _prepare(sparql)
+    listing = _LISTING.fullmatch(sparql)
+    prepared = _with_list(*listing.groups()) if listing else _prepare(sparql)
     try:
         result = rdflib.Graph(Triples(snapshot), bind_namespaces="none").query(prepared)
         len(result)  # evaluates it now
     except Exception as error:  # rdflib raises bare Exceptions
         raise KglinkError(f"The query failed ({error!r}). Check its expressions.") from error
     return result
+
+
+def _with_list(head: str, variable: str, iris: str, tail: str) -> Query:
+    """`where=` asks one question of list after list, and parsing takes longer than answering."""
+    prepared, values = _template(f"{head}<{_PLACEHOLDER}> {tail}", threading.get_ident())
+    values["res"] = [
+        {rdflib.Variable(variable): rdflib.URIRef(iri[1:-1])} for iri in iris.split(" ")[:-1]
+    ]
+    return prepared
+
+
+@lru_cache(64)
+def _template(sparql: str, _thread: int) -> tuple[Query, CompValue]:
+    """Each thread has its own: a query holds state while it runs."""
+    prepared = _prepare(sparql)
+    lists = (part for part in _parts(prepared.algebra) if part.name == "values")
+    return prepared, next(part for part in lists if _PLACEHOLDER in part.res[0].values())
 
 
 def _prepare(sparql: str) -> Query:

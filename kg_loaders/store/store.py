@@ -120,6 +120,7 @@ class Store:
     def superclasses(self, classes: Sequence[str]) -> list[frozenset[str]]:
         return [*map(self.snapshot().superclasses, classes)]
 
+    @_reading
     def with_value(self, predicate: str, texts: Sequence[str]) -> list[Sequence[str]]:
         layers = self.snapshot().layers
         return [chained([layer.with_value(predicate, text) for layer in layers]) for text in texts]

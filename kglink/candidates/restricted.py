@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Collection, Sequence
+from itertools import compress
 from typing import Any
 
 from kg_loaders.errors import KglinkError
 from kg_loaders.graph import KnowledgeGraph, Match, Search
 from kg_loaders.names import key
+from kglink.caching import Memo
 from sampling.verbalise import local_name, readable_names
 
 _DEPTH = 1000  # namesakes to look through for those that pass
@@ -31,6 +33,7 @@ class Restricted:
         if where is not None and not re.search(r"[?$]entity\b", where):
             raise KglinkError('where must speak of ?entity, as in "?entity wdt:P31 wd:Q5".')
         self._kg, self._types, self._where = kg, frozenset(types), where
+        self._verdicts: Memo[tuple[str, str], bool] = Memo(50_000)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._kg, name)
@@ -48,9 +51,15 @@ class Restricted:
         return [[iri for iri in iris if iri in allowed] for iris in found]
 
     def allowed(self, iris: set[str]) -> set[str]:
-        if self._types:
-            iris = self._of_types(sorted(iris))
-        return self._satisfying(sorted(iris)) if self._where else iris
+        version = self._kg.version
+        keys = [(version, iri) for iri in sorted(iris)]
+        verdicts = self._verdicts.get(keys, lambda new: self._judge([iri for _, iri in new]))
+        return {iri for _, iri in compress(keys, verdicts)}
+
+    def _judge(self, iris: list[str]) -> list[bool]:
+        passed = self._of_types(iris) if self._types else set(iris)
+        passed = self._satisfying(sorted(passed)) if self._where else passed
+        return [iri in passed for iri in iris]
 
     def _of_types(self, iris: list[str]) -> set[str]:
         types = [entity.types if entity else () for entity in self._kg.entities(iris)]

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from kglink.cli.options import device_option, kg_option, ranker_option
+from kglink.cli.options import device_option, kg_option, progress_option, ranker_option
 
 
 @click.command()
@@ -15,7 +15,7 @@ from kglink.cli.options import device_option, kg_option, ranker_option
 @click.option(
     "--limit", type=click.IntRange(1), metavar="N", help="Only the N most prominent entities."
 )
-@click.option("--progress/--no-progress", default=True, help="Show progress bars.")
+@progress_option
 def encode(kg: str, ranker: str, device: str, **options: Any) -> None:
     """Encode a graph ahead of time, so that linking need not.
 

@@ -60,7 +60,7 @@ def plain_tokenizer(tokenizer: tokenizers.Tokenizer) -> tokenizers.Tokenizer:
 
 def load_encoder(name: str = DEFAULT_ENCODER, device: str = "auto") -> Encoder:
     """The default encoder on a CPU needs no torch. Any other model, or a GPU, does."""
-    return _load(name, best_device() if device == "auto" else device)
+    return _load(name, resolved(device))
 
 
 @cache
@@ -77,6 +77,10 @@ def _load(name: str, device: str) -> Encoder:
 def check_device(device: str) -> None:
     if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", str(device)):
         raise KglinkError(f'{device!r} is no device. Choose "auto", "cpu" or "cuda".')
+
+
+def resolved(device: str) -> str:
+    return best_device() if device == "auto" else device
 
 
 @cache

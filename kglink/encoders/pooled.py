@@ -24,8 +24,9 @@ class Pooled:
     tokens: int | None = None
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
-        return remembered(f"{identity(self.model)} {self.device} {self.tokens}", texts, self._pool)
+        return remembered(f"{identity(self.model)} {self.device} {self.tokens}", texts, self.afresh)
 
-    def _pool(self, texts: list[str]) -> np.ndarray:
+    def afresh(self, texts: list[str]) -> np.ndarray:
+        """Leaves nothing on disk."""
         encodings = load_encoder(self.model, self.device).encode(texts)
         return unit(np.array([encoding.states[: self.tokens].mean(0) for encoding in encodings]))

@@ -126,6 +126,7 @@ def test_link_many_is_lazy_and_keeps_ids(linker):
         ({"text": "x" * (MAX_TEXT_LENGTH + 1)}, "Split it"),
         ({"text": "Paris", "mentions": [(2, 9)]}, "no span"),
         ({"text": "Paris", "mentions": (0, 5)}, "pairs of offsets"),
+        ({"text": "Paris", "mentions": [(0, 4.5)]}, "pairs of offsets"),
         ({"text": "Paris", "threshold": 50}, "from 0 to 1"),
         ({"text": "Paris", "where": "?x a ?y"}, r"\?entity"),
         ({"text": "Paris", "types": "https://www.wikidata.org/wiki/Q515"}, "has no class"),
@@ -135,6 +136,10 @@ def test_link_many_is_lazy_and_keeps_ids(linker):
 def test_bad_input_names_its_cause(arguments, message):
     with pytest.raises(KglinkError, match=message):
         kglink.link(kg="demo", **arguments)
+
+
+def test_link_takes_an_open_graph_and_offsets_from_pandas(linker, found):
+    assert found(kglink.link("Paris", linker.kg, mentions=[(0.0, 5.0)])) == [("Paris", "Q90")]
 
 
 def test_an_unknown_device_is_refused():

@@ -43,6 +43,21 @@ def test_answers_are_those_of_rdflib_on_the_source(towns, pattern):
     assert actual == expected != []
 
 
+@pytest.mark.parametrize(
+    "pattern", ["?e a ?class", "FILTER NOT EXISTS { ?e ?p 41000 }", "?e ?p ?o VALUES ?o { 41000 }"]
+)
+def test_a_question_that_is_parsed_once_is_answered_for_each_list(towns, pattern):
+    def answer(names, start):
+        iris = "".join(f"<http://example.org/{name}> " for name in names)
+        query = f"{start}SELECT DISTINCT ?e {{ VALUES ?e {{ {iris}}} {pattern} }}"
+        return sorted(towns.query(query))
+
+    lists = ["ilse"], ["velmar", "nobody"], ["ilse", "velmar-hills", "velmar"]
+    expected = [answer(names, PREFIX) for names in lists]
+    assert [answer(names, "") for names in lists] == expected
+    assert expected[0] != expected[1]
+
+
 @pytest.mark.usefixtures("layered")
 def test_queries_see_each_triple_once_after_an_update(own, turtle):
     everything = "CONSTRUCT { ?s ?p ?o } WHERE { ?s ?p ?o }"
