@@ -56,6 +56,16 @@ def to_nif(result: Result, context: str | None = None) -> "rdflib.Graph":
     return graph
 
 
+def to_turtle(result: Result, context: str | None = None) -> str:
+    """`to_nif`, written out. rdflib's own Turtle is invalid for some texts that end in a quote."""
+    from pyoxigraph import RdfFormat, parse, serialize
+
+    lines = sorted(to_nif(result, context).serialize(format="nt").split("\n"))
+    triples = parse("\n".join(lines), RdfFormat.TURTLE, lenient=True)
+    prefixes = {"nif": NIF, "itsrdf": ITSRDF, "xsd": PREFIXES["xsd"]}
+    return (serialize(triples, format=RdfFormat.TURTLE, prefixes=prefixes) or b"").decode()
+
+
 def to_web_annotation(result: Result, source: str | None = None) -> "rdflib.Graph":
     """One W3C Web Annotation for each link. `source` is the text's IRI, if it has one already."""
     from rdflib import RDF, XSD, BNode, Literal, Namespace

@@ -2,22 +2,27 @@
 
 import json
 import re
-from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from kg_loaders.errors import KglinkError
 from kg_loaders.prefixes import PREFIXES
+from kg_loaders.readers.documents import MAX_DOCUMENT_BYTES
 from kg_loaders.readers.files import suffix, text_lines, unpacked
-from kglink.exports import ITSRDF, NIF
+from kglink.evaluation.table import read_table
+from kglink.nif import read_nif
 
 Row = dict[str, Any]
 Rows = Iterator[tuple[str, Any]]  # each with its place in the file
 
-_SPARQL_PREFIX = re.compile(r"PREFIX\s+([\w-]*):\s*<([^>]*)>", re.IGNORECASE)
-_SPARQL_TERM = re.compile(r'"[^"]*"|<([^<>\s]+)>|([\w-]*):((?:\\.|[\w%:-]|\.+(?=[\w%\\]))+)')
+_TABLES = (".csv", ".tsv", ".tab", ".txt")
+_SPARQL_PREFIX = re.compile(r"PREFIX\s+([\w-]*):\s*<([^<>]*)>", re.IGNORECASE)
+_SPARQL_TERM = re.compile(
+    r'"[^"]*"|<([^<>\s]+)>|(?<![\w-])([\w-]*+):((?:\\.|[\w%:-]|\.++(?=[\w%\\]))+)'
+)
 _ENTITY = re.compile(rf"{PREFIXES['wd']}Q\d+|{PREFIXES['dbr']}(?!Category:).+")
 _WIKIPEDIA = re.compile(r"https?://en\.wikipedia\.org/wiki/(.+)")
 _NO_ENTITY = re.compile("notInWiki|NotInLexico", re.IGNORECASE)
@@ -25,31 +30,50 @@ _NO_ENTITY = re.compile("notInWiki|NotInLexico", re.IGNORECASE)
 
 def read_rows(path: Path) -> Rows:
     with unpacked(path) as (content, _):
-        text = "".join(text_lines(content, str(path)))
+        rest = enumerate(text_lines(content, str(path)), 1)
+        number, first = next((pair for pair in rest if pair[1].strip()), (1, ""))
+        lines = chain([(number, first)], rest)
+        if suffix(path) in (".ttl", ".nt", ".nif"):
+            yield from _nif(_whole(lines, path), path)
+        elif suffix(path) in _TABLES and not re.match(r'\s*[\[{]\s*([{"]|$)', first):
+            yield from read_table(path)
+        else:
+            one_a_line = re.match(r"\s*\{", first) and first.rstrip()[-1] not in "{[,"
+            for number, source in lines if one_a_line else [(1, _whole(lines, path))]:
+                yield from _json(source, number, path) if source.strip() else ()
+
+
+def _whole(lines: Iterator[tuple[int, str]], path: Path) -> str:
+    """The text of a file that can only be parsed at once, with its lines at their numbers."""
+    text = bytearray()
+    for number, line in lines:
+        text += (line if text else "\n" * (number - 1) + line).encode()
+        if len(text) > MAX_DOCUMENT_BYTES:
+            raise KglinkError(
+                f"{path} is one document of over {MAX_DOCUMENT_BYTES >> 20} MB. Split it, or "
+                "write gold JSONL."
+            )
+    return text.decode()
+
+
+def _json(source: str, line: int, path: Path) -> Rows:
     try:
-        yield from (_nif if suffix(path) in (".ttl", ".nt", ".nif") else _json)(text)
-    except SyntaxError as error:
-        raise KglinkError(f"{path}, line {error.lineno}: {error.msg}.") from error
-    except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
-        raise KglinkError(f"{path} is not QALD JSON, WebQSP JSON or NIF: {error!r}.") from error
-
-
-def _json(text: str) -> Rows:
-    lines = [pair for pair in enumerate(re.split(r"\r\n?|\n", text), 1) if pair[1].strip()]
-    one_a_line = not lines or re.fullmatch(r"\s*\{.*[^\s{[,]\s*", lines[0][1])
-    for number, source in lines if one_a_line else [(1, text)]:
-        try:
-            value = json.loads(source, parse_float=_number, parse_constant=_missing)
-        except json.JSONDecodeError as error:
-            place = (None, number + error.lineno - 1, error.colno, None)
-            raise SyntaxError(f"not JSON ({error.msg})", place) from error
+        value = json.loads(source.rstrip(), parse_float=_number, parse_constant=_missing)
         if isinstance(value, list):
             for index, row in enumerate(value, 1):
-                yield f"item {index}", _webqsp(row) if "utterance" in row else row
+                is_webqsp = isinstance(row, dict) and "utterance" in row
+                yield f"item {index}", _webqsp(row) if is_webqsp else row
         elif isinstance(value, dict) and "questions" in value:
             yield from _qald(value["questions"])
         else:
-            yield f"line {number}", value
+            yield f"line {line}", value
+    except json.JSONDecodeError as error:
+        place = f"{path}, line {line + error.lineno - 1}"
+        raise KglinkError(f"{place}: not JSON ({error.msg}). Mend that line.") from error
+    except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+        raise KglinkError(
+            f"{path} is not QALD JSON, WebQSP JSON or gold JSONL: {error!r:.200}."
+        ) from error
 
 
 def _number(text: str) -> int | float:
@@ -97,38 +121,19 @@ def _query_entities(sparql: str) -> list[str]:
     return list(dict.fromkeys(filter(_ENTITY.fullmatch, iris)))
 
 
-def _nif(text: str) -> Rows:
+def _nif(text: str, path: Path) -> Rows:
     """One row for each context, except those that are only split into smaller ones."""
-    nodes = _turtle(text)
-    rows: dict[str, Row] = {
-        iri: {"id": iri, "text": node[NIF + "isString"][0], "links": [], "unmapped": 0}
-        for iri, node in nodes.items()
-        if NIF + "isString" in node
-    }
-    for node in nodes.values():
-        if targets := node.get(ITSRDF + "taIdentRef"):
-            row = rows[node[NIF + "referenceContext"][0]]
-            start, end = (int(node[NIF + name][0]) for name in ("beginIndex", "endIndex"))
-            if _NO_ENTITY.search(targets[0]):
-                row.update(complete=False, unmapped=row["unmapped"] + 1)
-            else:
-                row["links"].append({"iri": _resource(targets[0]), "start": start, "end": end})
-    split = {iri for node in nodes.values() for iri in node.get(NIF + "broaderContext", ())}
-    yield from ((f"<{iri}>", row) for iri, row in rows.items() if row["links"] or iri not in split)
-
-
-def _turtle(text: str) -> dict[str, dict[str, list[str]]]:
-    import pyoxigraph
-
-    known = PREFIXES | {"el": "urn:el:", "mnt": "urn:mnt:"}  # VoxEL does not declare these two
-    header = "".join(f"PREFIX {name}: <{iri}> " for name, iri in known.items())
-    nodes: dict[str, dict[str, list[str]]] = defaultdict(dict)
-    triple: Any
-    for triple in pyoxigraph.parse(header + text, pyoxigraph.RdfFormat.TURTLE, lenient=True):
-        nodes[triple.subject.value].setdefault(triple.predicate.value, []).append(
-            triple.object.value
-        )
-    return nodes
+    for context in read_nif(text, str(path)):
+        named = [phrase for phrase in context.phrases if phrase.target]
+        links = [
+            {"iri": _resource(target), "start": start, "end": end, "mention": anchor}
+            for start, end, anchor, target in named
+            if target and not _NO_ENTITY.search(target)
+        ]
+        if links or not context.is_split:
+            unmapped = len(named) - len(links)
+            row = {"id": context.iri, "text": context.text, "links": links}
+            yield f"<{context.iri}>", row | {"complete": not unmapped, "unmapped": unmapped}
 
 
 def _resource(iri: str) -> str:

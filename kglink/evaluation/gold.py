@@ -1,5 +1,6 @@
 """Texts with their right links."""
 
+import logging
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from kg_loaders.errors import KglinkError
 from kg_loaders.graph import KnowledgeGraph
 from kg_loaders.prefixes import expand
 from kglink.evaluation.formats import Row, read_rows
+
+log = logging.getLogger("kglink")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,25 +39,26 @@ class Example:
 
 
 def read_gold(path: str | os.PathLike[str], kg: KnowledgeGraph | None = None) -> list[Example]:
-    """Reads gold JSONL, QALD JSON, WebQSP JSON or NIF.
+    """Reads gold JSONL, a table, QALD JSON, WebQSP JSON or NIF.
 
     Where the file does not say whether an entity is in the graph, `kg` is asked, and its
     redirects are followed.
     """
     rows = []
-    for place, row in read_rows(Path(path)):
+    for place, row in read_rows(Path(path).expanduser()):
         if problem := _problem(row):
             raise KglinkError(f"{path}, {place}: {problem}.")
         rows.append(row)
     if not rows:
-        raise KglinkError(f"{path} has no texts. Give gold JSONL, QALD JSON, WebQSP JSON or NIF.")
+        raise KglinkError(f"{path} has no texts. Give JSONL, a table, QALD, WebQSP or NIF.")
     if kg is not None:
-        _locate([link for row in rows for link in row["links"] if "in_graph" not in link], kg)
+        _locate([link for row in rows for link in row["links"] if "in_graph" not in link], kg, path)
     return [_example(row, number) for number, row in enumerate(rows, 1)]
 
 
 _ROW_TYPES = {"lang": str | None, "complete": bool, "unmapped": int}
 _LINK_TYPES = {"start": int | None, "end": int | None, "in_graph": bool, "main": bool}
+_KINDS = {str | None: "a string", bool: "true or false", int: "a count", int | None: "an offset"}
 
 
 def _problem(row: Any) -> str | None:
@@ -71,20 +75,31 @@ def _problem(row: Any) -> str | None:
         inside = start is not None and end is not None and 0 <= start < end <= len(row["text"])
         if not inside and (start, end) != (None, None):
             return f"the span {start}..{end} does not lie in the text; offsets count code points"
+        if inside and (mention := link.get("mention")) not in (
+            None,
+            found := row["text"][start:end],
+        ):
+            return (
+                f"the span {start}..{end} is {found!r:.80}, not {mention!r:.80}; offsets count "
+                "code points, and each character of a line break"
+            )
     return _wrong_type(row, _ROW_TYPES)
 
 
 def _wrong_type(fields: Row, types: Mapping[str, Any]) -> str | None:
     for name, kind in types.items():
         if name in fields and not isinstance(fields[name], kind):
-            return f'"{name}" is {fields[name]!r}, but must be {getattr(kind, "__name__", kind)}'
+            return f'"{name}" is {fields[name]!r:.80}, but must be {_KINDS[kind]}'
     return None
 
 
-def _locate(links: list[Row], kg: KnowledgeGraph) -> None:
+def _locate(links: list[Row], kg: KnowledgeGraph, path: object) -> None:
     entities = kg.entities([expand(link["iri"]) for link in links])
     for link, entity in zip(links, entities, strict=True):
         link.update(in_graph=entity is not None, iri=entity.iri if entity else link["iri"])
+    if absent := [link["iri"] for link in links if not link["in_graph"]]:
+        message = "%s: links to entities that the graph lacks are left out: %d, such as %s."
+        log.warning(message, path, len(absent), absent[0])
 
 
 def _example(row: Row, number: int) -> Example:
@@ -93,7 +108,8 @@ def _example(row: Row, number: int) -> Example:
     )
     if row.get("lang"):
         row["lang"] = row["lang"].strip().lower().replace("_", "-")
-    return Example(str(row.get("id", number)), row["text"], links, **_only(row, _ROW_TYPES))
+    name = number if row.get("id") is None else row["id"]
+    return Example(str(name), row["text"], links, **_only(row, _ROW_TYPES))
 
 
 def _only(fields: Row, names: Mapping[str, Any]) -> Row:

@@ -4,11 +4,12 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
-import pyoxigraph
 from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from kglink.exports import NIF, to_nif
+from kg_loaders.errors import KglinkError
+from kglink.exports import to_turtle
+from kglink.nif import read_nif
 from kglink.results import Link, Result
 from kglink.server.batcher import Choices
 from kglink.server.replies import malformed
@@ -31,30 +32,17 @@ async def nif(request: Request, service: Served) -> Response:
 
 
 def _records(body: bytes) -> list[dict[str, Any]]:
-    nodes: dict[str, dict[str, str]] = {}
-    triple: Any
     try:
-        for triple in pyoxigraph.parse(body, pyoxigraph.RdfFormat.TURTLE, lenient=True):
-            if (predicate := triple.predicate.value).startswith(NIF):
-                own = nodes.setdefault(triple.subject.value, {})
-                own[predicate.removeprefix(NIF)] = triple.object.value
-        spans: dict[str, set[tuple[int, int]]] = {}
-        for node in nodes.values():
-            if "referenceContext" in node and "isString" not in node:
-                span = int(node["beginIndex"]), int(node["endIndex"])
-                spans.setdefault(node["referenceContext"], set()).add(span)
-    except SyntaxError as error:
-        raise malformed(f"The body is not Turtle: {error.msg}.") from error
-    except (AttributeError, KeyError, ValueError) as error:
-        raise malformed("Each span needs a whole nif:beginIndex and nif:endIndex.") from error
-    texts = {iri: node["isString"] for iri, node in nodes.items() if "isString" in node}
-    if not texts:
+        contexts = read_nif(body.decode("utf-8-sig"), "The body")
+    except KglinkError as error:
+        raise malformed(str(error)) from error
+    if not contexts:
         raise malformed("The body has no text. Send a nif:Context with a nif:isString.")
-    if len({iri.partition("#")[0] for iri in texts}) < len(texts):
+    if len({context.iri.partition("#")[0] for context in contexts}) < len(contexts):
         raise malformed("Two contexts belong to one document. Send them one at a time.")
     return [
-        {"id": iri, "text": text, "mentions": sorted(spans[iri]) if iri in spans else None}
-        for iri, text in texts.items()
+        {"id": iri, "text": text, "mentions": sorted({(p.start, p.end) for p in phrases}) or None}
+        for iri, text, phrases, _ in contexts
     ]
 
 
@@ -63,4 +51,4 @@ def _turtle(result: Result) -> str:
         return link if link.iri else replace(link, iri=_NO_ENTITY + quote(link.mention, safe=""))
 
     whole = replace(result, links=tuple(map(named, result)))
-    return to_nif(whole, str(result.id)).serialize(format="turtle")
+    return to_turtle(whole, str(result.id))

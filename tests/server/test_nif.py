@@ -45,6 +45,11 @@ def test_a_published_document_keeps_its_spans(url, shared):
         ("<html>", "not Turtle"),
         ("", "no text"),
         ('<urn:a> nif:isString "Oslo" . <urn:b> nif:referenceContext <urn:a> .', "beginIndex"),
+        pytest.param(
+            "<a:a> <a:b> " + "<<( <a:a> <a:b> " * 45_000 + "1" + " )>>" * 45_000 + " .",
+            "triple terms",
+            id="so deep that it would crash the parser",
+        ),
         ('<urn:a#1> nif:isString "Oslo" . <urn:a#2> nif:isString "Rome" .', "one at a time"),
     ],
 )
