@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import sqlite3
 import tempfile
 import time
@@ -22,6 +23,9 @@ _KEYS_A_READ = 500
 
 Fetch = Callable[[list[str]], Iterable[Mapping[str, Any]]]
 """Answers some items, a part at a time. Each part is kept even if a later one fails."""
+
+# Its thread logs a stack for each error that it passes on, as on a full disk.
+logging.getLogger("sqlitedict").addHandler(logging.NullHandler())
 
 
 class Cache:

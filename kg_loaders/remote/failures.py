@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from kg_loaders.errors import KglinkError
 
+OUT_OF_TIME = "ran out of time for a query. Ask for less, or try again later"
 _TIME_OUT = re.compile(r"TimeoutException|Operation timed out|\bS1TAT\b|\bS1T00\b")
 _MARKUP = re.compile(r"(?s)<(style|script).*?</\1>|</?[a-zA-Z!][^<>/]*(?:=[^<>]*)?/?>")
 _QUERY_ECHO = re.compile(
@@ -56,7 +57,7 @@ def check_status(reply: Reply) -> None:
     status = reply.status
     partial = "X-SPARQL-Anytime" in reply.headers or reply.headers.get("X-SQL-State") == "S1TAT"
     if partial or status in (206, 408, 504) or (status in (429, 500) and says_time_out(reply.text)):
-        raise TimedOut("ran out of time for a query. Ask for less, or try again later")
+        raise TimedOut(OUT_OF_TIME)
     if status == 200:
         return
     said = f"answered {status} ({reply.gist()})" if reply.gist() else f"answered {status}"

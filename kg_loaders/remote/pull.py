@@ -2,11 +2,14 @@
 
 import csv
 import hashlib
+import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from filelock import FileLock
 
@@ -28,7 +31,7 @@ def pull(
     where: str | None = None,
     seeds: str | Iterable[str] = (),
     hops: int = 0,
-    lang: str | Iterable[str] = (),
+    lang: str | Iterable[str] | None = None,
     progress: bool = True,
     **settings: Any,
 ) -> Store:
@@ -38,29 +41,42 @@ def pull(
     """
     iris = sorted({expand(seed) for seed in _listed(seeds)})
     tags = sorted(
-        {terms.language(t) for text in _listed(lang) for t in text.replace(",", " ").split()}
+        {terms.language(t) for text in _listed(lang or ()) for t in text.replace(",", " ").split()}
     )
     _check(where, iris, hops)
     remote = connect(source, **settings) if isinstance(source, str) else source
+    if remote is source and any(settings.values()):
+        raise KglinkError("That graph has its settings already. Give these to `connect`.")
     job = hashlib.sha256(ascii((remote.cache.scope, where, iris, hops, tags)).encode()).hexdigest()
-    work = cache_folder() / "pulls" / job[:16]
-    work.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with FileLock(f"{work}.lock"):
-        work.mkdir(exist_ok=True)
+    with _workspace(cache_folder() / "pulls" / job[:16], kg) as work:
         # A cache of its own, from which nothing is evicted, is all that resuming takes.
         own = replace(remote.settings, cache=work, cache_days=30, cache_megabytes=1e8)
-        triples, popularity = work / "pulled.nt", work / "popularity.csv"
+        host = re.sub(r"[^\w.-]", "-", urlsplit(remote.source).netloc)  # for `kglink info`
+        triples, popularity = work / f"{host}.nt", work / "popularity.csv"
         with triples.open("w", encoding="utf-8", newline="\n") as output:
-            crawl = Crawl(RemoteGraph(own), tags, output, progress)
+            degrees = Crawl(RemoteGraph(own), tags, output, progress).run(where, iris, hops)
+        _write_popularity(popularity, degrees)
+        return load(kg, triples, profile=own.profile, popularity=popularity, progress=progress)
+
+
+@contextmanager
+def _workspace(work: Path, kg: Location) -> Iterator[Path]:
+    """A folder for one pull at a time. It outlives one that is interrupted."""
+    try:
+        work.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(f"{work}.lock"):
+            work.mkdir(exist_ok=True)
             try:
-                degrees = crawl.run(where, iris, hops)
+                yield work
             except Absent:
                 shutil.rmtree(work)  # the next try must ask again
                 raise
-        _write_popularity(popularity, degrees)
-        store = load(kg, triples, profile=own.profile, popularity=popularity, progress=progress)
-        shutil.rmtree(work)
-    return store
+            shutil.rmtree(work, ignore_errors=True)
+    except OSError as error:
+        raise KglinkError(
+            f"Cannot write in {work.parent}: {error.strerror}. {kg} is as it was. Check the free "
+            "space, or set KGLINK_CACHE to another folder, and run the command again; it resumes."
+        ) from error
 
 
 def _check(where: str | None, seeds: list[str], hops: int) -> None:

@@ -7,7 +7,7 @@ from xml.sax import SAXException
 import rdflib
 
 from kg_loaders.errors import KglinkError
-from kg_loaders.remote.failures import Reply, TimedOut, Transient, says_time_out
+from kg_loaders.remote.failures import OUT_OF_TIME, Reply, TimedOut, Transient, says_time_out
 
 JSON, XML = "application/sparql-results+json", "application/rdf+xml"
 _NAMEABLE = ("uri", "literal", "typed-literal")
@@ -55,10 +55,19 @@ def rows(content: dict[str, Any]) -> list[Row]:
 
 
 def _term(term: dict[str, str]) -> Term:
+    value, language, datatype = texts(
+        term["value"], term.get("xml:lang") or "", term.get("datatype") or ""
+    )
     if term["type"] == "uri":
-        return Term(term["value"], None)
-    language = term.get("xml:lang")
-    return Term(term["value"], f"@{language.lower()}" if language else term.get("datatype", ""))
+        return Term(value, None)
+    return Term(value, f"@{language.lower()}" if language else datatype)
+
+
+def texts(*values: Any) -> tuple[str, ...]:
+    """Raises `TypeError` for any other JSON value, which the cache would keep."""
+    if not all(isinstance(value, str) for value in values):
+        raise TypeError
+    return values
 
 
 def graph(reply: Reply) -> rdflib.Graph:
@@ -73,7 +82,7 @@ def graph(reply: Reply) -> rdflib.Graph:
 
 def _broken(reply: Reply) -> KglinkError:
     if says_time_out(reply.text[-100_000:]):
-        return TimedOut("ran out of time for a query. Ask for less, or try again later")
+        return TimedOut(OUT_OF_TIME)
     if reply.text.lstrip()[:15].lower().startswith(("<!doctype html", "<html")):
         return Transient(f"sent a web page ({reply.gist()}). Check the address")
     return Transient("sent a reply that is empty or cut off. Try again later")

@@ -112,18 +112,17 @@ def read_hits(reply: Reply) -> list[Hit]:
         if "search" in str(content.get("warnings", "")).lower() and "timed out" in reply.text:
             raise Transient("ran out of time for a search. Try again later")
         return [
-            Hit(
-                hit["concepturi"],
-                match["text"],
-                match["language"],
-                match["type"] != "label",
-                1 / rank,
-            )
+            _hit(hit["concepturi"], hit["match"], rank)
             for rank, hit in enumerate(content["search"], 1)
-            if "language" in (match := hit["match"])  # else it took "Q5" for an id
+            if "language" in hit["match"]  # else it took "Q5" for an id
         ]
     except (LookupError, TypeError):
         raise KglinkError("did not answer as a Wikibase does. Check the setting api") from None
+
+
+def _hit(iri: str, match: dict[str, Any], rank: int) -> Hit:
+    iri, name, language = results.texts(iri, match["text"], match["language"])
+    return Hit(iri, name, language, match["type"] != "label", 1 / rank)
 
 
 def _failure(error: dict[str, Any], reply: Reply) -> KglinkError:
