@@ -1,6 +1,6 @@
 """Concurrent clients against `kglink serve`, beside `link_many` on the same texts.
 
-    python benchmarks/server_load.py wikidata ../shared/data/gold/wikidata/webqsp.dev.jsonl
+    python -m benchmarks.server_load wikidata ../shared/data/gold/wikidata/webqsp.dev.jsonl
 
 Each request holds one text. Both sides see every text once before they are timed. The exit status
 is 1 on any error, on any answer unlike `link`'s, or below half of `link_many`'s rate.

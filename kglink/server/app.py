@@ -19,6 +19,8 @@ from kglink.server.replies import Json, error_reply
 from kglink.server.service import Service
 from kglink.server.settings import Settings
 
+_REFUSALS = HTTPException, KglinkError, RequestValidationError, ValidationError, UnicodeDecodeError
+
 
 def create_app(linker: Linker, settings: Settings = Settings()) -> FastAPI:  # noqa: B008 - frozen
     """The ASGI application that `kglink serve` runs."""
@@ -35,7 +37,7 @@ def create_app(linker: Linker, settings: Settings = Settings()) -> FastAPI:  # n
     for module in (link, reconcile, nif, spotlight, pages):
         app.include_router(module.router)
     app.get("/health")(health)
-    for kind in (HTTPException, KglinkError, RequestValidationError, ValidationError):
+    for kind in _REFUSALS:
         app.add_exception_handler(kind, _refuse)
     app.add_middleware(Guard, settings=settings)
     app.add_middleware(

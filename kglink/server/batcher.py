@@ -77,8 +77,9 @@ class Batcher:
                 document = to_document(record)
             except KglinkError as error:
                 raise malformed(str(error)) from error
-            texts = document.text, document.context, *(m.text for m in document.mentions[1:])
-            load += 1 + sum(map(len, texts)) // CORE
+            texts = document.text, *(m.text for m in document.mentions[1:])
+            parts = max(len(document.mentions), 1) + sum(map(len, texts)) // CORE
+            load += parts * (1 + len(document.context) // (10 * CORE))  # each reads all of it
             if load > self._limits.queue:
                 raise too_large("short texts' worth of work in a request", self._limits.queue)
         return load
@@ -95,9 +96,8 @@ class Batcher:
 
     async def _advance(self, jobs: list[_Job], share: int) -> None:
         records = [record for job in jobs for record in job.next(share)]
-        options = jobs[0].choices._asdict()
         try:
-            linked = await asyncio.to_thread(lambda: [*self._linker.link_many(records, **options)])
+            linked = await asyncio.to_thread(self._linked, records, jobs[0].choices)
         except Exception as error:
             if len(jobs) > 1:  # the fault may be one request's alone
                 for job in jobs:
@@ -110,3 +110,10 @@ class Batcher:
             job.results += [next(results) for _ in job.next(share)]
             if len(job.results) == len(job.records) and not job.done.done():
                 job.done.set_result(job.results)
+
+    def _linked(self, records: Sequence[Mapping[str, Any]], choices: Choices) -> list[Result]:
+        try:
+            results = self._linker.link_many(records, **choices._asdict())
+        except KglinkError as error:  # it has checked the choices, and linked nothing yet
+            raise malformed(str(error)) from error
+        return list(results)

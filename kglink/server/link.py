@@ -51,15 +51,16 @@ class Batch(Options):
 
 
 def _shape(body: Any) -> str:
+    """Error messages leave out the tags, which they know by their brackets."""
     if isinstance(body, list):
-        return "list"
-    return "batch" if isinstance(body, dict) and "texts" in body else "one"
+        return "<list>"
+    return "<batch>" if isinstance(body, dict) and "texts" in body else "<one>"
 
 
 Asked = Annotated[
-    Annotated[One, Tag("one")]
-    | Annotated[Batch, Tag("batch")]
-    | Annotated[list[str | Record], Tag("list")],
+    Annotated[One, Tag("<one>")]
+    | Annotated[Batch, Tag("<batch>")]
+    | Annotated[list[str | Record], Tag("<list>")],
     Discriminator(_shape),
 ]
 

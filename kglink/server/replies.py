@@ -1,12 +1,15 @@
 """JSON replies, and errors as `{"error": "one line"}`."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
+
+_LOST = 'There is no such service. POST {"text": "Oslo"} to /link, or see /openapi.json.'
 
 
 class Json(JSONResponse):
@@ -30,10 +33,21 @@ def busy() -> HTTPException:
 def error_reply(error: Exception) -> Json:
     """A `KglinkError` that gets this far came from the graph, since requests are checked first."""
     status, message, headers = 502, str(error), None
-    if isinstance(error, HTTPException):
-        status, message, headers = error.status_code, error.detail, error.headers
+    if isinstance(error, UnicodeDecodeError) or isinstance(error.__cause__, UnicodeDecodeError):
+        status, message = 400, "The request is not UTF-8. Encode it so, and send it again."
+    elif isinstance(error, HTTPException):
+        status, headers = error.status_code, error.headers
+        message = _LOST if error.detail in ("Not Found", "Method Not Allowed") else error.detail
     elif isinstance(error, RequestValidationError | ValidationError):
-        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:3])
-        status, message = 400, f"{'; '.join(faults).removeprefix(': ')}. See /openapi.json."
+        status, message = 400, f"{'; '.join(map(_fault, error.errors()[:3]))}. See /openapi.json."
     # Reconciliation clients look for the status in the body.
     return Json({"status": "error", "error": message}, status, headers)
+
+
+def _fault(found: Mapping[str, Any]) -> str:
+    if found["type"] == "json_invalid" and found["loc"][:1] == ("body",):
+        return (
+            f'The body is not one JSON value, such as {{"text": "Oslo"}}: {found["ctx"]["error"]}'
+        )
+    place = ".".join(str(part) for part in found["loc"] if not str(part).startswith("<"))
+    return f"{place:.200}: {found['msg']}".removeprefix(": ")

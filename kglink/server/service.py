@@ -3,7 +3,7 @@
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Annotated, Any
-from urllib.parse import quote_from_bytes
+from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 from fastapi import Depends, Request, Response
 from fastapi.routing import APIRoute
@@ -59,6 +59,7 @@ class FormRoute(APIRoute):
         async def handle_as_query(request: Request) -> Response:
             form = quote_from_bytes(await request.body(), safe="%&=+").encode()
             query = request.scope["query_string"] + b"&" + form
+            unquote_to_bytes(query).decode()  # or bytes of another encoding would be replaced
             return await handle(Request({**request.scope, "query_string": query}))
 
         return handle_as_query

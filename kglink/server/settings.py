@@ -10,10 +10,8 @@ class Limits:
     body_bytes: int = 1_000_000  # beyond this and the next two: 413
     batch: int = 1_000  # texts, queries or ids in a request, and mentions in a text
     text_length: int = 100_000
-    queue: int = (
-        5_000  # waiting texts, a long one counting as several; beyond this and the next: 429
-    )
-    requests: int = 256  # under way at once
+    queue: int = 5_000  # waiting texts or mentions, a long one counting as several
+    requests: int = 256  # under way at once; beyond this and the last: 429
     body_seconds: float = 30  # to send a body; beyond this: 408
 
 

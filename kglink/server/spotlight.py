@@ -23,7 +23,7 @@ _TYPE_PREFIXES = {
 
 
 class Parameters(BaseModel):
-    text: str = ""
+    text: str | None = None
     confidence: float = Field(0, ge=0, le=1, description="Raises the ranker's own threshold.")
     support: int = Field(0, description="The least count of sitelinks and incoming triples.")
     types: str = Field("", description="Joined by commas: DBpedia:Place, Wikidata:Q5, or IRIs.")
@@ -38,6 +38,8 @@ async def annotate(asked: Annotated[Parameters, Query()], service: Served) -> Js
     """Takes a query string or a form, and always answers in JSON."""
     if asked.sparql or asked.url:
         raise malformed("This server fetches no url and runs no sparql. Send text, and types.")
+    if asked.text is None:
+        raise malformed("There is no text. Send text=..., in the address or a URL-encoded form.")
     # Clients send 0 by default, which in Spotlight does not mean that every guess is wanted.
     threshold = max(asked.confidence, service.linker.ranker.threshold)
     [result] = await service.batcher.link([{"text": asked.text}], Choices(threshold=threshold))

@@ -18,7 +18,7 @@ class Echo:
         self.batches.append(texts := [record["text"] for record in records])
         if "fails" in texts:
             raise KglinkError("The endpoint is down.")
-        return texts
+        yield from texts
 
 
 def ask(*requests, **limits):

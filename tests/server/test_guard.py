@@ -33,7 +33,7 @@ def announce(url, length):
 def test_a_token_is_needed_everywhere_but_at_health(serve, linker):
     url = serve(linker, token="s3cret")
     assert requests.get(f"{url}/health").json() == {"status": "ok"}
-    for path in ("", "openapi.json", "reconcile", "reconcile/entity?id=Q90", "rest/annotate"):
+    for path in ("", "openapi.json", "reconcile", "reconcile/entity?id=Q90", "rest/annotate?text="):
         assert requests.get(f"{url}/{path}").status_code == 401
         assert requests.get(f"{url}/token/s3cret/{path}").status_code == 200
     assert status(url, Authorization="Bearer s3cret", Host="any.example") == 200
@@ -67,6 +67,7 @@ def test_too_much_is_refused_with_413(serve, linker):
     assert status(url, ["a"] * 3) == status(url, {"text": "a" * 100}) == 200
     assert status(url, ["a"] * 4) == status(url, {"text": "a" * 101}) == 413
     assert status(url, {"text": "Paris", "mentions": [[0, 5]] * 60}) == 413
+    assert status(url, [{"text": "Paris", "mentions": [[0, 5]] * 3}] * 2) == 413
     queries = json.dumps({n: {"properties": [{"pid": "p", "v": 1}]} for n in "abcd"})
     assert requests.post(f"{url}/reconcile", {"queries": queries}).status_code == 413
 

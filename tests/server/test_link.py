@@ -68,6 +68,7 @@ def test_concurrent_clients_get_the_answers_of_link(url, linker):
         ('{"text": "Paris", "mentions": [5]}', "pairs of offsets"),
         ('{"text": "Paris", "threshold": 2}', "threshold"),
         ('{"text": "Paris", "threshold": NaN}', "threshold"),
+        ('{"text": "Paris", "types": "wd:Q0"}', "no class"),
         ('{"texts": "Paris"}', "list"),
         ('{"text": "Paris", "kg": "other.ttl"}', "kg"),
         ('{"text": "Paris", "ranker": "folder"}', "ranker"),
@@ -101,3 +102,24 @@ def test_openapi_describes_every_service(url):
     assert "requestBody" in paths["/link"]["post"]
     operations = [own["operationId"] for path in paths.values() for own in path.values()]
     assert len(operations) == len(set(operations))
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body", "status", "advice"),
+    [
+        ("GET", "/link?text=Oslo", None, 405, "POST {"),
+        ("GET", "/docs", None, 404, "/openapi.json"),
+        ("POST", "/link", b"Oslo", 400, 'such as {"text": "Oslo"}'),
+        ("POST", "/link", b'{"text": "a"}\n{"text": "b"}', 400, "not one JSON value"),
+        ("POST", "/link", b'{"txt": "Oslo"}', 400, "body.text: Field required"),
+        ("POST", "/link", '{"text": "Zürich"}'.encode("cp1252"), 400, "UTF-8"),
+        ("POST", "/nif", '<a:a> <a:b> "Zürich" .'.encode("cp1252"), 400, "UTF-8"),
+        ("GET", "/rest/annotate?text=Z%FCrich", None, 400, "UTF-8"),
+        ("POST", "/rest/annotate", b'{"text": "Oslo"}', 400, "text=..."),
+        ("POST", "/reconcile", b'{"q0": {"query": "Oslo"}}', 400, "queries=JSON"),
+    ],
+)
+def test_a_usual_mistake_is_never_answered_with_no_links(url, method, path, body, status, advice):
+    reply = requests.request(method, url + path, data=body)
+    assert reply.status_code == status
+    assert advice in reply.json()["error"]

@@ -87,8 +87,10 @@ def test_candidates_keep_to_the_schema_and_the_limit(url, valid):
     assert [len(own["result"]) for own in results.values()] == [2, 0, 0]
 
 
-def test_only_a_sure_candidate_is_a_match(url, shop_url, serve):
-    assert ask(url, "Marie Curie")[0]["match"]
+def test_only_a_sure_candidate_is_a_match(url, shop_url, serve, linker):
+    score = ask(url, "Marie Curie")[0]["score"]
+    for least, expected in ((score, True), (score + 0.001, False)):
+        assert ask(serve(linker, match_score=least), "Marie Curie")[0]["match"] is expected
     assert [own["match"] for own in ask(shop_url, "Zorblat")] == [False, False]
     [lone, *_] = ask(serve(Linker("demo", "prior")), "Marie Curie")
     assert lone["score"] > 0.9
@@ -98,6 +100,7 @@ def test_only_a_sure_candidate_is_a_match(url, shop_url, serve):
 def test_types_restrict_with_their_subclasses(url, shop_url):
     assert ask(url, "Washington", "Q215627")[0]["type"] == [{"id": WD + "Q5", "name": "human"}]
     assert WD + "Q23" not in [own["id"] for own in ask(url, "Washington", WD + "Q2221906")]
+    assert ask(url, "Washington", "Q0") == []
     both = [SHOP + "Tool", SHOP + "Gift"]
     assert len(ask(shop_url, "Zorblat", both, type_strict="any")) == 2
     assert [c["id"] for c in ask(shop_url, "Zorblat", both, type_strict="all")] == [SHOP + "new"]

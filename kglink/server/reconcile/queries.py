@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain, islice
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from starlette.concurrency import run_in_threadpool
 
+from kg_loaders.errors import KglinkError
 from kg_loaders.graph import Entity, KnowledgeGraph
-from kglink.candidates.restricted import Restricted
+from kglink.candidates.restricted import Restricted, check_classes
 from kglink.explanation import Evidence
 from kglink.features.values import IDENTIFIES, identified
 from kglink.results import Candidate
@@ -37,7 +38,7 @@ class Query(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     query: str | None = None
-    type: str | list[str] = []
+    type: str | Annotated[list[str], Field(max_length=100)] = []
     type_strict: Literal["any", "should", "all"] = "should"
     limit: int = Field(5, ge=0)
     properties: list[Property] = Field([], max_length=100)
@@ -73,6 +74,11 @@ async def answer(queries: Mapping[str, Query], lang: str | None, service: Servic
             by_types[query.types].append(key)
     ranked: dict[str, Sequence[Candidate]] = {}
     for types, keys in by_types.items():
+        try:
+            check_classes(service.kg, types)
+        except KglinkError:  # the protocol has no error for one query of a batch
+            ranked |= dict.fromkeys(keys, ())
+            continue
         records = [_record(queries[key], lang) for key in keys]
         top_k = min(_MOST, max(5, *(queries[key].limit for key in keys)))
         results = await service.batcher.link(records, Choices(types, top_k=top_k))

@@ -15,6 +15,7 @@ from kglink.server import pages
 from kglink.server.reconcile import extension
 from kglink.server.reconcile import queries as reconciliation
 from kglink.server.reconcile.ids import to_iri
+from kglink.server.replies import malformed
 from kglink.server.service import FormRoute, Served, Service
 from sampling.verbalise import readable_names
 
@@ -41,6 +42,8 @@ async def reconcile(
         asked = extension.Extension.model_validate_json(extend)
         service.batcher.check_batch(len(asked.ids))
         return await run_in_threadpool(extension.extend, asked, lang, service.kg)
+    if request.method == "POST" and request.headers.get("content-length", "0") != "0":
+        raise malformed("Send queries=JSON or extend=JSON, as a URL-encoded form.")
     return _manifest(str(request.url.replace(query="")), service)
 
 
