@@ -8,7 +8,14 @@ from typing import Any
 import click
 
 from kglink.cli.files import output_stream
-from kglink.cli.options import device_option, kg_option, ranker_option, threshold_option
+from kglink.cli.options import (
+    device_option,
+    kg_option,
+    languages_option,
+    progress_option,
+    ranker_option,
+    threshold_option,
+)
 from kglink.cli.outputs import Linked, printable, write_jsonl
 
 
@@ -17,7 +24,7 @@ from kglink.cli.outputs import Linked, printable, write_jsonl
 @kg_option
 @ranker_option
 @click.option("--mentions-given", is_flag=True, help="Link the gold spans, and report accuracy.")
-@click.option("--lang", metavar="en,de", help="Keep only the texts in these languages.")
+@languages_option
 @threshold_option
 @click.option(
     "--train", multiple=True, metavar="FILE", help="Training gold; adds recall_unseen. Repeatable."
@@ -30,6 +37,7 @@ from kglink.cli.outputs import Linked, printable, write_jsonl
     help="[default: table on a terminal, else json]",
 )
 @device_option
+@progress_option
 def evaluate(
     gold: tuple[str, ...],
     train: tuple[str, ...],
@@ -40,7 +48,7 @@ def evaluate(
 ) -> None:
     """Measure a ranker against gold links.
 
-    Each GOLD file is gold JSONL, QALD JSON, WebQSP JSON or NIF.
+    Each GOLD file is gold JSONL, a table, QALD JSON, WebQSP JSON or NIF.
 
     \b
     Examples:
@@ -50,7 +58,8 @@ def evaluate(
     """
     from kglink.evaluation.evaluate import evaluate
 
-    with output_stream(predictions, gold + train) if predictions else nullcontext() as stream:
+    inputs = [*gold, *train, options["kg"]]
+    with output_stream(predictions, inputs) if predictions else nullcontext() as stream:
         report = evaluate(gold, train=train or None, **options)
         if stream:
             write_jsonl((Linked({}, result) for result in report.results), stream)

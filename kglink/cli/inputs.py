@@ -2,9 +2,10 @@
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import lru_cache
 from io import BufferedReader, BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -15,7 +16,7 @@ from kg_loaders.readers.table import Row, find_column, read_rows
 from kglink.records import to_document
 
 _TABLES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json")
-_JSON_LINE = re.compile(r'\s*\{\s*"')
+_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
 
 
 class Item(NamedTuple):
@@ -33,11 +34,10 @@ class Layout:
 
     def item(self, cells: dict[str, Any], number: int | None = None) -> Item:
         """A row without an id gets its `number`."""
-        text = cells[_column(cells, self.column or "text")]
-        record = {"id": number, "text": "" if text is None else text}
-        for name in ("id", "lang", "mentions", "context"):
-            if column := find_column(cells, name):
-                record[name] = cells[column]
+        fields = _fields(tuple(cells), self.column or "text")
+        record = {"id": number} | {name: cells[column] for name, column in fields.items()}
+        if type(text := record["text"]) in (int, float, type(None)):  # as spreadsheets export 1984
+            record["text"] = "" if text is None else str(text)
         if isinstance(record.get("mentions"), str):
             del record["mentions"]  # a spreadsheet's column of that name holds no spans
         if self.context:
@@ -63,26 +63,37 @@ def read_items(source: str, layout: Layout) -> Iterator[Item]:
 
 def _rows(source: str, name: str, layout: Layout) -> Iterator[Row]:
     path = Path(source).expanduser()
-    stdin = source == "-"
-    with nullcontext((sys.stdin.buffer, None)) if stdin else unpacked(path) as (raw, _):
+    with nullcontext((sys.stdin.buffer, None)) if source == "-" else unpacked(path) as (raw, _):
         content = cast(BufferedReader, raw if hasattr(raw, "peek") else BufferedReader(raw))
-        if layout.column or suffix(path) in _TABLES or _starts_as_json(content):
-            expect = (layout.column or "text", "id", "lang", *layout.context)
-            yield from read_rows(content, name, expect)
-        else:
+        start = decoded(BufferedReader(BytesIO(content.peek(256))), "replace").read(256)
+        if not (layout.column or layout.context or suffix(path) in _TABLES or _JSON.match(start)):
             for number, line in enumerate(text_lines(content, name), 1):
                 yield Row(number, {"text": line.rstrip("\r\n")})
+            return
+        rows = read_rows(content, name, (layout.column or "text", "id", "lang", *layout.context))
+        if first := next(rows, None):
+            yield first
+            yield from rows
+        elif re.search(r"\w", start):
+            raise KglinkError(
+                f"{name} has no rows. A table needs a header above its texts, "
+                'and JSON needs objects such as {"text": "Oslo"}.'
+            )
 
 
-def _starts_as_json(content: BufferedReader) -> bool:
-    start: BufferedReader = BufferedReader(BytesIO(content.peek(256)))
-    return bool(_JSON_LINE.match(decoded(start, "replace").read(256)))
+@lru_cache(16)
+def _fields(columns: tuple[str, ...], text: str) -> dict[str, str]:
+    """The column of each field of a record. The one that is linked is not its own context."""
+    text = _column(columns, text)
+    others = [column for column in columns if column != text]
+    found = {name: find_column(others, name) for name in ("id", "lang", "mentions", "context")}
+    return {"text": text} | {name: column for name, column in found.items() if column}
 
 
-def _column(cells: dict[str, Any], name: str) -> str:
-    if column := name if name in cells else find_column(cells, name):
+def _column(columns: Iterable[str], name: str) -> str:
+    if column := name if name in columns else find_column(columns, name):
         return column
     raise KglinkError(
-        f"there is no column {name!r}. Name one of these with --column or --context: "
-        f"{', '.join(map(repr, cells))}."
+        f"there is no column {name!r}. Name one of these with --column or --context, "
+        f"or add a header: {', '.join(map(repr, columns)):.500}."
     )

@@ -1,15 +1,29 @@
 """`kglink link`"""
 
+import os
+import re
 import sys
+from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import tee
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from kglink.cli.files import output_stream
-from kglink.cli.options import device_option, kg_option, ranker_option, threshold_option
+from kglink.cli.options import (
+    device_option,
+    kg_option,
+    progress_option,
+    ranker_option,
+    threshold_option,
+)
 from kglink.cli.outputs import WRITERS, Linked
+
+if TYPE_CHECKING:
+    from kglink.cli.inputs import Item
+    from kglink.linker import Linker
 
 _SUFFIXES = {
     "jsonl": ("", ".jsonl", ".ndjson", ".json"),
@@ -18,6 +32,12 @@ _SUFFIXES = {
     "tsv": (".tsv",),
     "nif": (".ttl", ".nif"),
 }
+
+
+def _language(_: click.Context, __: click.Parameter, tag: str | None) -> str | None:
+    if tag and not re.fullmatch(r"[A-Za-z]{2,3}([-_]\w+)*", tag):
+        raise click.BadParameter("give one language's tag, such as de or pt-BR.")
+    return tag
 
 
 @click.command()
@@ -36,7 +56,12 @@ _SUFFIXES = {
 )
 @click.option("--whole", is_flag=True, help="Each text is one name, as in a table's cell.")
 @ranker_option
-@click.option("--lang", metavar="TAG", help="The language of texts that give none, such as de.")
+@click.option(
+    "--lang",
+    metavar="TAG",
+    callback=_language,
+    help="The language of texts that give none, such as de.",
+)
 @threshold_option
 @click.option(
     "--types", multiple=True, metavar="IRI", help="Link only instances of a class. Repeatable."
@@ -60,6 +85,7 @@ _SUFFIXES = {
     metavar="N",
     help="Processes that link.",
 )
+@progress_option
 def link(
     text: str | None,
     kg: str,
@@ -70,9 +96,8 @@ def link(
     context: tuple[str, ...],
     whole: bool,
     ranker: str,
-    explain: bool,
     device: str,
-    workers: int,
+    progress: bool,
     **options: Any,
 ) -> None:
     """Link the names in a text, a file or standard input.
@@ -89,9 +114,11 @@ def link(
     text, source = (None, "-") if text == "-" and source is None else (text, source)
     if text is not None and (source or column or context):
         raise click.UsageError("Give either TEXT, or --input with its --column and --context.")
+    if text and Path(text).suffix and os.path.isfile(text):  # noqa: PTH113 - it never raises
+        raise click.UsageError(f"{text} is a file. To link its texts, write --input {text}.")
     if text is None and source is None and sys.stdin.isatty():
         raise click.UsageError("Give a TEXT, name a file with --input, or pipe texts in.")
-    if explain and (format == "nif" or not options["top_k"]):
+    if options["explain"] and (format == "nif" or not options["top_k"]):
         raise click.UsageError(
             "--explain needs a --top-k of 1 or more, and a format other than nif."
         )
@@ -103,22 +130,31 @@ def link(
 
     layout = Layout(column, context, whole)
     items = read_items(source or "-", layout) if text is None else [layout.item({"text": text})]
-    with output_stream(output, [source or "/dev/stdin", kg]) as stream:
+    inputs = [kg, source if source and source != "-" else "/dev/stdin"]
+    with output_stream(output, inputs) as stream:
         linker = Linker(kg, ranker, device)
-        ahead, behind = tee(items)
-        records = (item.record for item in ahead)
-        if workers > 1:
-            from kglink.cli.workers import link_in_processes
+        quiet = not progress or text is not None or stream.isatty()
+        shown = partial(tqdm, unit=" texts", delay=1, disable=quiet)
+        total = None
+        if source and output != "-" and Path(source).expanduser().is_file():
+            # A bad row near the end would cost all the work before it.
+            total = sum(1 for _ in shown(read_items(source, layout), "Checking", leave=False))
+        WRITERS[format](shown(_linked(linker, items, **options), "Linking", total), stream)
 
-            results = link_in_processes(linker, records, workers, **options)
-        else:
-            results = linker.link_many(records, **options)
-        rows = (
-            Linked(item.cells, result, [repr(link.explain()) for link in result if explain])
-            for result, item in zip(results, behind, strict=True)
-        )
-        quiet = text is not None or stream.isatty()
-        WRITERS[format](tqdm(rows, "Linking", unit=" texts", delay=1, disable=quiet), stream)
+
+def _linked(
+    linker: "Linker", items: Iterable["Item"], workers: int, explain: bool, **options: Any
+) -> Iterator[Linked]:
+    ahead, behind = tee(items)
+    records = (item.record for item in ahead)
+    if workers > 1:
+        from kglink.cli.workers import link_in_processes
+
+        results = link_in_processes(linker, records, workers, **options)
+    else:
+        results = linker.link_many(records, **options)
+    for result, item in zip(results, behind, strict=True):
+        yield Linked(item.cells, result, [repr(link.explain()) for link in result if explain])
 
 
 def _usual_format(output: str) -> str:

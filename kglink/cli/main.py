@@ -1,11 +1,13 @@
 """The group of commands, and how their errors reach the user."""
 
+import re
 from importlib import import_module
 from typing import Any
 
 import click
 
 from kg_loaders.errors import KglinkError
+from kglink.cli.outputs import printable
 
 _MODULES = {
     "link": "link",
@@ -14,6 +16,7 @@ _MODULES = {
     "remove": "store",
     "pull": "pull",
     "info": "store",
+    "encode": "encode",
     "train": "train",
     "evaluate": "evaluate",
     "serve": "serve",
@@ -36,11 +39,12 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except click.UsageError as error:
             command = (error.ctx or ctx).command_path
-            raise click.UsageError(f"{error.format_message()} See `{command} --help`.") from error
+            message = re.sub(r"(?<![.?])$", ".", error.format_message())
+            raise click.UsageError(f"{message} See `{command} --help`.") from error
         except BrokenPipeError:
             raise  # click leaves quietly, as `kglink link | head` needs
         except (KglinkError, OSError) as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(printable(str(error))) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,6 +1,20 @@
 """The options that several commands share."""
 
+import os
+
 import click
+
+
+def _silence_libraries(_: click.Context, __: click.Parameter, progress: bool) -> bool:
+    """tqdm takes its defaults from the environment, also where transformers draws with it."""
+    if not progress:
+        os.environ.update(TQDM_DELAY="inf", HF_HUB_DISABLE_PROGRESS_BARS="1")
+    return progress
+
+
+def _joined(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> str | None:
+    return ",".join(values) or None
+
 
 kg_option = click.option(
     "--kg",
@@ -23,4 +37,22 @@ threshold_option = click.option(
     type=click.FloatRange(0, 1),
     metavar="SCORE",
     help="The least score that makes a link.  [default: the ranker's own]",
+)
+languages_option = click.option(
+    "--lang",
+    multiple=True,
+    callback=_joined,
+    metavar="en,de",
+    help="Keep only text in these languages.",
+)
+profile_option = click.option(
+    "--profile", metavar="PROFILE", help="wikidata, dbpedia, generic or a TOML file."
+)
+progress_option = click.option(
+    "--progress/--quiet",
+    " /-q",
+    " /--no-progress",
+    default=True,
+    callback=_silence_libraries,
+    help="Show progress bars, or none.",
 )

@@ -4,16 +4,18 @@ import csv
 import json
 import re
 import tempfile
-import textwrap
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TextIO
 
 from kglink.cli.files import TEXT
-from kglink.results import Result
+from kglink.results import Link, Result
 
 _LINK_COLUMNS = ("mention", "start", "end", "iri", "label", "description", "score")
 _FORMULA = re.compile(r"(?![+-]\d[\d.,]*(?:[eE][+-]?\d+)?\Z)(?:\s*[=+\-@＝＋－＠]|[\t\r])")
+# A spreadsheet that splits at ";" heeds no quotes in a file with commas, so cells start here too.
+_INNER_FORMULA = re.compile(r"(?<=[;\t\r\n])(?==)")
+_INNER_CALL = re.compile(r"(?<=[;\t\r\n])(?=[=+\-@])")  # without "(" or "|", a list's dash
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
@@ -25,14 +27,7 @@ class Linked(NamedTuple):
 
 def write_table(rows: Iterable[Linked], stream: TextIO) -> None:
     for number, (_, result, explanations) in enumerate(rows):
-        cells = [
-            [
-                printable(cell)
-                for cell in (k.mention, k.label or "-", f"{k.score:.2f}", k.iri or "-")
-            ]
-            + [textwrap.shorten(printable(k.description), 50, placeholder="…")]
-            for k in result
-        ]
+        cells = [_table_row(link) for link in result]
         lines = _aligned([["mention", "entity", "score", "iri", "description"], *cells])
         reasons = [printable(line) for text in explanations for line in ["", *text.split("\n")]]
         heading = "\n" * bool(number) + printable(result.text)
@@ -78,7 +73,9 @@ def write_tsv(rows: Iterable[Linked], stream: TextIO) -> None:
 
 def write_nif(rows: Iterable[Linked], stream: TextIO) -> None:
     """Turtle documents, which make one when they follow each other."""
-    stream.writelines(row.result.to_rdf().serialize(format="turtle") for row in rows)
+    from kglink.exports import to_turtle
+
+    stream.writelines(to_turtle(row.result) for row in rows)
 
 
 WRITERS: dict[str, Callable[[Iterable[Linked], TextIO], None]] = {
@@ -100,7 +97,14 @@ def _inert(value: Any) -> str:
     if value is None:
         return ""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = (_INNER_CALL if "(" in text or "|" in text else _INNER_FORMULA).sub("'", text)
     return "'" + text if _FORMULA.match(text) else text
+
+
+def _table_row(link: Link) -> list[str]:
+    about = link.description if len(link.description) <= 50 else link.description[:49] + "…"
+    cells = link.mention, link.label or "-", f"{link.score:.2f}", link.iri or "-", about
+    return [printable(cell) for cell in cells]
 
 
 def _aligned(rows: list[list[str]]) -> list[str]:

@@ -4,6 +4,9 @@ from typing import Any
 
 import click
 
+from kglink.cli.options import languages_option, profile_option, progress_option
+from kglink.cli.store import report
+
 
 @click.command()
 @click.argument("kg")
@@ -20,10 +23,10 @@ import click
     metavar="N",
     help="Also take what they point at, up to so many triples away.",
 )
-@click.option("--lang", multiple=True, metavar="en,de", help="Keep only text in these languages.")
-@click.option("--profile", metavar="PROFILE", help="wikidata, dbpedia, generic or a TOML file.")
+@languages_option
+@profile_option
 @click.option("--graph", metavar="IRI", help="Read this named graph.")
-@click.option("--progress/--no-progress", default=True, help="Show progress bars.")
+@progress_option
 def pull(kg: str, source: str, **options: Any) -> None:
     """Build a store from part of a SPARQL endpoint.
 
@@ -37,5 +40,4 @@ def pull(kg: str, source: str, **options: Any) -> None:
     """
     from kg_loaders.remote.pull import pull
 
-    store = pull(kg, source, **options)
-    click.echo(f"{store.source} has {len(store):,} {'entity' if len(store) == 1 else 'entities'}.")
+    report(pull(kg, source, **options))

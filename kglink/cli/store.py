@@ -6,6 +6,9 @@ from typing import Any
 
 import click
 
+from kglink.cli.options import languages_option, profile_option, progress_option
+from kglink.cli.outputs import printable
+
 
 def _columns(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
     if not all("=" in pair for pair in pairs):
@@ -19,12 +22,9 @@ def _repeatable(flag: str, name: str, help: str, metavar: str = "IRI", **more: A
     )
 
 
-_progress_option = click.option(
-    "--progress/--no-progress", default=True, help="Show progress bars."
-)
 _SOURCE_OPTIONS = [
-    click.option("--profile", metavar="PROFILE", help="wikidata, dbpedia, generic or a TOML file."),
-    _repeatable("--lang", "lang", "Keep only text in these languages.", "en,de"),
+    profile_option,
+    languages_option,
     click.option("--popularity", metavar="CSV", help="Rows of an id or IRI and a count."),
     _repeatable("--predicate", "predicates", "Keep only edges and values with this predicate."),
     _repeatable("--graph", "graphs", "Keep only this named graph."),
@@ -36,7 +36,7 @@ _SOURCE_OPTIONS = [
     click.option(
         "--workers", type=click.IntRange(1), metavar="N", help="[default: one for each core]"
     ),
-    _progress_option,
+    progress_option,
 ]
 
 
@@ -46,7 +46,7 @@ def _source_options(command: Callable) -> Callable:
     return command
 
 
-def _report(store: Any) -> None:
+def report(store: Any) -> None:
     count = len(store)
     click.echo(f"{store.source} has {count:,} {'entity' if count == 1 else 'entities'}.")
 
@@ -70,7 +70,7 @@ def load(kg: str, sources: tuple[str, ...], **options: Any) -> None:
     """
     from kg_loaders.load import load
 
-    _report(load(kg, *sources, **options))
+    report(load(kg, *sources, **options))
 
 
 @click.command()
@@ -90,13 +90,13 @@ def add(kg: str, sources: tuple[str, ...], **options: Any) -> None:
     """
     from kg_loaders.load import add
 
-    _report(add(kg, *sources, **options))
+    report(add(kg, *sources, **options))
 
 
 @click.command()
 @click.argument("kg")
 @click.argument("iris", nargs=-1, required=True, metavar="IRI...")
-@_progress_option
+@progress_option
 def remove(kg: str, iris: tuple[str, ...], progress: bool) -> None:
     """Take entities out of a store, with their triples.
 
@@ -106,7 +106,7 @@ def remove(kg: str, iris: tuple[str, ...], progress: bool) -> None:
     """
     from kg_loaders.load import remove
 
-    _report(remove(kg, *iris, progress=progress))
+    report(remove(kg, *iris, progress=progress))
 
 
 @click.command()
@@ -124,13 +124,20 @@ def info(kg: str | None, named: str | None, as_json: bool) -> None:
       kglink info wikidata --json
     """
     from kg_loaders.home import data_folder
-    from kg_loaders.store import Store, is_store
+    from kg_loaders.store import Store
+    from kglink.sources import open_backend, store_names
 
     if name := kg or named:
-        facts = Store(name).info()
+        store = open_backend(name)
+        if not isinstance(store, Store):
+            raise click.ClickException(
+                f"There is no such store, so that means the endpoint {store.source}. "
+                "Build a store with `kglink load` or `kglink pull`."
+            )
+        facts = store.info()
         click.echo(json.dumps(facts, indent=2) if as_json else _described(facts))
         return
-    names = sorted(path.name for path in data_folder().glob("*") if is_store(path))
+    names = store_names()
     listing = ", ".join(names) or "none yet; build one with `kglink load`"
     click.echo(json.dumps(names) if as_json else f"Stores in {data_folder()}: {listing}")
 
@@ -144,7 +151,7 @@ def _described(facts: dict[str, Any]) -> str:
     for event in facts["history"]:
         removed = f": {event['entities']:,}" if "entities" in event else ""
         lines.append(f"{event['time']} {event['action']}{removed}")
-        for report in event.get("sources", ()):
-            counts = f"{report['records']:,} records, {report['skipped']:,} skipped"
-            lines += [f"  {report['source']} ({counts})", *(f"    {e}" for e in report["errors"])]
-    return "\n".join(lines)
+        for read in event.get("sources", ()):
+            counts = f"{read['records']:,} records, {read['skipped']:,} skipped"
+            lines += [f"  {read['source']} ({counts})", *(f"    {e}" for e in read["errors"])]
+    return "\n".join(map(printable, lines))

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from kglink.cli.options import device_option, kg_option
+from kglink.cli.options import device_option, kg_option, progress_option
 
 
 def _parse_settings(_: click.Context, __: click.Parameter, pairs: list[str]) -> dict[str, Any]:
@@ -57,12 +57,12 @@ def _parse_settings(_: click.Context, __: click.Parameter, pairs: list[str]) -> 
 )
 @click.option("--seed", default=0, show_default=True, help="Fixes every random choice.")
 @device_option
-@click.option("--progress/--quiet", default=True, help="Show progress bars, or none.")
+@progress_option
 def train(settings: dict[str, Any], **arguments: Any) -> None:
     """Train a ranker on GOLD links, or adapt the default one to a graph's own text.
 
-    GOLD is JSONL, QALD JSON, WebQSP JSON or NIF, with or without spans. After an interruption,
-    run the same command again to go on.
+    GOLD is JSONL, a table, QALD JSON, WebQSP JSON or NIF, with or without spans. After an
+    interruption, run the same command again to go on.
 
     \b
     Examples:

@@ -4,6 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from kglink.cli import main
+from kglink.evaluation.gold import read_gold
 
 
 @pytest.fixture
@@ -30,3 +31,15 @@ def test_errors_are_listed_with_their_cause(evaluate):
     first, *rest = evaluate("--errors", "--format", "table").splitlines()
     assert first.split()[:3] == ["ranking", "2", "Georgia"]
     assert ["accuracy", "0.5000"] in [line.split() for line in rest]
+
+
+def test_the_csv_of_link_is_gold(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in.csv").write_text("text,label\n@Nairobi,a\n???,b\n")
+    options = ["--kg", "demo", "--ranker", "prior"]
+    CliRunner().invoke(main, ["link", *options, "--whole", "-i", "in.csv", "-o", "gold.csv"])
+    linked, none = read_gold("gold.csv")
+    assert [linked.text[k.start : k.end] for k in linked.links] == [linked.text] == ["@Nairobi"]
+    assert none.links == ()
+    scored = CliRunner().invoke(main, ["evaluate", "gold.csv", *options, "--mentions-given"])
+    assert json.loads(scored.stdout)["accuracy"] == 1

@@ -101,6 +101,34 @@ def test_csv_keeps_the_users_columns_and_runs_no_formula():
     ]
 
 
+@pytest.mark.parametrize(
+    ("cell", "written"),
+    [
+        ("a;=1+1", "a;'=1+1"),
+        ("a\n-2+cmd|x", "a\n'-2+cmd|x"),
+        ("a\t@SUM(1)", "a\t'@SUM(1)"),
+        ("to do:\n- pack; 1=1 ;-)", "to do:\n- pack; 1=1 ;-)"),
+    ],
+)
+def test_csv_runs_no_formula_where_a_spreadsheet_splits_at_other_marks(cell, written):
+    output = link("--format", "csv", stdin=json.dumps({"text": "", "note": cell}))
+    assert next(csv.DictReader(io.StringIO(output)))["note"] == written
+
+
+def test_names_that_look_like_other_values_are_texts():
+    table = link("--column", "text", stdin="text\nNA\nnull\n007\n")
+    records = link(stdin='[{"text": 1984}, {"text": null}]')
+    texts = [json.loads(line)["text"] for line in (table + records).splitlines()]
+    assert texts == ["NA", "null", "007", "1984", ""]
+
+
+@pytest.mark.parametrize("format", ["table", "jsonl", "csv", "tsv", "nif"])
+def test_an_iri_with_an_apostrophe_is_whole_in_every_format(format):
+    iri = expand("dbr:Côte_d'Ivoire")
+    Path("kg.csv").write_text(f"id,label\n{iri},Côte d'Ivoire\n", "utf-8")
+    assert iri in link("Côte d'Ivoire", "--whole", "--kg", "kg.csv", "--format", format)
+
+
 def test_csv_keeps_a_key_that_only_a_later_record_has():
     output = link("--format", "csv", stdin='{"text": ""}\n{"text": "", "tags": ["a"]}')
     assert [row["tags"] for row in csv.DictReader(io.StringIO(output))] == ["", '["a"]']
@@ -155,6 +183,40 @@ def test_a_failure_leaves_the_earlier_output():
     ]
 
 
+def test_a_bad_row_is_found_before_any_is_linked(monkeypatch):
+    monkeypatch.delattr(kglink.Linker, "link_many")
+    Path("in.csv").write_text("id,text\n" + "1,Oslo\n" * 1000 + "2,Paris, Texas\n")
+    assert "in.csv, line 1002" in refusal("-i", "in.csv", "-o", "out.csv")
+
+
+def test_what_the_shell_appends_to_is_kept_and_is_never_the_input():
+    Path("all.jsonl").write_text('{"text": "Oslo"}\n')
+    command = [sys.executable, "-m", "kglink", *LINK]
+    with Path("all.jsonl").open("a") as appended:
+        subprocess.run([*command, "Nairobi", "-o", "/dev/stdout"], stdout=appended, check=True)
+        assert subprocess.run([*command, "-i", "all.jsonl"], stdout=appended).returncode == 1
+    lines = Path("all.jsonl").read_text().splitlines()
+    assert [json.loads(line)["text"] for line in lines] == ["Oslo", "Nairobi"]
+
+
+@pytest.mark.parametrize(("option", "is_shown"), [("--progress", True), ("--quiet", False)])
+def test_quiet_hides_the_bars_of_libraries_too(option, is_shown):
+    script = """
+import sys, kglink.cli
+kglink.cli.main(sys.argv[1:], standalone_mode=False)
+from tqdm.auto import tqdm
+list(tqdm(range(3), "Loading weights"))"""
+    command = [sys.executable, "-c", script, *LINK, "Oslo", option]
+    usual = {name: value for name, value in os.environ.items() if not name.startswith("TQDM_")}
+    shown = subprocess.run(command, capture_output=True, check=True, env=usual).stderr
+    assert bool(shown) == is_shown
+
+
+def test_info_takes_any_name_of_a_store():
+    described = CliRunner().invoke(main, ["info", "--kg", "demo", "--json"]).stdout
+    assert json.loads(described)["entities"] == len(kglink.open_kg("demo").backend)
+
+
 def test_output_keeps_a_files_permissions_and_links():
     Path("private.jsonl").touch(0o600)
     Path("out.jsonl").symlink_to("private.jsonl")
@@ -174,10 +236,16 @@ def test_output_keeps_a_files_permissions_and_links():
         ("Oslo --input in.csv", "either"),
         ("Oslo --threshold 2", "--help"),
         ("Oslo --kg nowhere", "The stores are"),
+        ("in.csv", "write --input in.csv"),
+        ("Oslo --lang German", "such as de"),
+        ("Oslo --lang en,de", "one language"),
+        ("--input names.json", "has no rows"),
+        ("Marie Curie", "(Curie). See"),
     ],
 )
 def test_an_error_is_one_line(arguments, message):
     Path("in.csv").write_text("city,country\nOslo,Norway\n")
+    Path("names.json").write_text('["Oslo", "Paris"]')
     assert message in refusal(*arguments.split())
 
 
