@@ -143,6 +143,7 @@ def print_targets(spacy, fast, cross, empty, encoder, default):
     )
     at_least = (
         ("`fast` over spaCy, new texts/s", fast["new"] / spacy["new"], 2),
+        ("`default` over the encoder, new texts/s", default["new"] / encoder["new"], 0.6),
         ("`default` over the encoder, entities cached", default["again"] / encoder["again"], 0.6),
         ("`default` over the cross-encoder, cache empty", empty["new"] / cross["new"], 25),
     )

@@ -10,6 +10,7 @@ from kg_loaders.prefixes import expand
 from kglink.document import Document, Span
 
 MAX_TEXT_LENGTH = 1_000_000
+MAX_SHORTER_LENGTH = 5_000  # of a text and its context: each window reads the whole context
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 Context = str | Iterable[str] | Mapping[str, Any]
@@ -38,6 +39,11 @@ def to_document(record: Record, lang: str | None = None) -> Document:
         raise KglinkError(
             f"The text has {length:,} characters, and the limit is {MAX_TEXT_LENGTH:,}. "
             "Split it into paragraphs and pass them to link_many."
+        )
+    if context and min(len(text), len(context)) > MAX_SHORTER_LENGTH:
+        raise KglinkError(
+            f"A text and its context may not both have over {MAX_SHORTER_LENGTH:,} characters. "
+            "Shorten the context, or split the text."
         )
     lang = lang.lower().replace("_", "-") if lang else None
     document = Document(_whole(text), lang, context, values, id=fields.get("id"))
