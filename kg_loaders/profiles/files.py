@@ -13,6 +13,9 @@ from kg_loaders.profiles.profile import Profile
 from kg_loaders.profiles.rules import MEANINGS, Layer
 
 BUNDLED = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+_LAYER_KEYS = (*MEANINGS, "rewrite", "iris")
+_FILE_KEYS = ("extends", "prefixes", "scopes")
+_FAULTS = (OSError, ValueError, TypeError, AttributeError, OverflowError, RecursionError, re.error)
 
 
 def get_profile(name: str | Path | None = None) -> Profile:
@@ -38,7 +41,7 @@ def _layers(path: Path, children: tuple[Path, ...]) -> Iterator[Layer]:
     if path in children:
         raise KglinkError(f"The profile {path} extends itself. Mend its `extends`.")
     try:
-        table = _parse(path.read_text("utf-8-sig")).copy()
+        table = _known(_parse(path.read_text("utf-8-sig")), (*_LAYER_KEYS, *_FILE_KEYS))
         for parent in _texts(table.pop("extends", "default")):
             yield from _layers(_locate(parent, path.parent), (*children, path))
         prefixes = PREFIXES | table.pop("prefixes", {})
@@ -47,7 +50,7 @@ def _layers(path: Path, children: tuple[Path, ...]) -> Iterator[Layer]:
         yield from (_layer(scope, prefixes) for scope in scopes)
     except UnicodeError:
         raise KglinkError(f"The profile {path} is not UTF-8. Save it as UTF-8.") from None
-    except (OSError, ValueError, TypeError, AttributeError, RecursionError, re.error) as error:
+    except _FAULTS as error:
         raise KglinkError(f"Mend the profile {path}: {error}.") from None
 
 
@@ -67,7 +70,7 @@ def _layer(table: Mapping[str, Any], prefixes: Mapping[str, str]) -> Layer:
         for meaning, names in _known(table.get(section, {}), MEANINGS[section]).items():
             yield from ((name, meaning) for name in _texts(names))
 
-    table = _known(table, (*MEANINGS, "rewrite", "iris"))
+    table = _known(table, _LAYER_KEYS)
     return Layer(
         iris=re.compile(table.get("iris", "")).pattern,
         predicates=tuple((iri(name), meaning) for name, meaning in meanings("predicates")),
@@ -78,10 +81,15 @@ def _layer(table: Mapping[str, Any], prefixes: Mapping[str, str]) -> Layer:
 
 
 def _known(table: Mapping[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:
-    for key in table:
+    """The table with its keys in lower case."""
+    known = {}
+    for key, value in table.items():
         if key.lower() not in keys:
             raise ValueError(f"{key!r} is none of {', '.join(keys)}")
-    return {key.lower(): value for key, value in table.items()}
+        if key.lower() in known:
+            raise ValueError(f"it has {key!r} twice")
+        known[key.lower()] = value
+    return known
 
 
 def _texts(value: str | list[str]) -> list[str]:

@@ -11,7 +11,7 @@ from kg_loaders.facts import Extract
 from kg_loaders.profiles import get_profile
 from kg_loaders.readers import rdf, wikidata
 from kg_loaders.readers.download import download, is_url, remote_size, shown
-from kg_loaders.readers.entity_table import EntityTable
+from kg_loaders.readers.entity_table import Rows, read_table, split_table
 from kg_loaders.readers.files import unpacked
 from kg_loaders.readers.formats import HEAD_BYTES, TABLE_FORMATS, detect
 from kg_loaders.readers.lines import Lines, cut
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     import rdflib
 
 Source: TypeAlias = "str | Path | rdflib.Graph"
-Block: TypeAlias = Lines | Extract  # what cannot be cut at line ends is parsed as it is split
+Block: TypeAlias = Lines | rdf.Statements | rdf.JsonLd | Rows | Extract
 
 
 def size(source: Source) -> int | None:
@@ -39,9 +39,9 @@ def split(
 ) -> Iterator[Block]:
     """Cuts a source up, the same way each time, and reports each further stretch of bytes read."""
     if not isinstance(source, str | PathLike):
-        from kg_loaders.readers.rdflib_graph import read_graph
+        from kg_loaders.readers.rdflib_graph import split_graph
 
-        yield from read_graph(source, get_profile(options.profile), options)
+        yield from split_graph(source, options)
         return
     if is_url(source):
         path, file = download(str(source)), shown(str(source))
@@ -62,25 +62,32 @@ def split(
 
 def extract(block: Block, options: ReadOptions) -> Extract:
     """The facts in a block, narrowed as the options ask."""
-    if isinstance(block, Extract):
-        whole = block
-    elif block.format == "wikidata":
-        whole = wikidata.read_dump(block, get_profile(options.profile))
-    else:
-        whole = rdf.read_lines(block, get_profile(options.profile), options)
+    profile = get_profile(options.profile)
+    match block:
+        case Lines(format="wikidata"):
+            whole = wikidata.read_dump(block, profile)
+        case Lines():
+            whole = rdf.read_lines(block, profile, options)
+        case rdf.Statements():
+            whole = block.read(profile)
+        case rdf.JsonLd():
+            whole = rdf.read_jsonld(block, profile, options)
+        case Rows():
+            whole = read_table(block, profile, options)
+        case Extract():
+            whole = block
     return replace(whole, facts=narrow(whole.facts, options))
 
 
 def _blocks(
     content: BufferedReader, format: str, file: str, base: str, options: ReadOptions
 ) -> Iterator[Block]:
-    profile = get_profile(options.profile)
     if format == "wikidata":
         return wikidata.split_dump(content, file)
     if format == "entitydata":
-        return iter([wikidata.read_document(content, file, profile)])
+        return iter([wikidata.read_document(content, file, get_profile(options.profile))])
     if format in TABLE_FORMATS:
-        return EntityTable(file, profile, options).extracts(content)
+        return split_table(content, file, options)
     if format in rdf.LINE_FORMATS:
         return cut(content, format, file)
-    return rdf.read_document(content, format, file, base, profile, options)
+    return rdf.split_document(content, format, file, base, options)

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kg_loaders.errors import KglinkError
 from kg_loaders.names import LANGUAGES
+from kg_loaders.readers.cells import texts
 from kg_loaders.readers.delimited import column_key
 from kg_loaders.readers.table import find_column
 
@@ -38,6 +39,22 @@ class Column(NamedTuple):
     lang: str = ""
 
 
+class Header:
+    def __init__(self, names: Sequence[str], chosen: Mapping[str, str]) -> None:
+        self.columns = _columns(names, chosen)
+        self._names = {
+            field: [column.name for column in self.columns if column.field == field]
+            for field in SYNONYMS
+        }
+
+    def first(self, field: str, cells: Mapping[str, Any]) -> str:
+        """The first text that a row has for a field, or ""."""
+        for name in self._names[field]:
+            for text in texts(cells[name]):
+                return text
+        return ""
+
+
 def chosen_columns(mapping: Mapping[str, str]) -> dict[str, str]:
     """The user's mapping, with the fields under their usual names."""
     chosen = {}
@@ -52,7 +69,7 @@ def chosen_columns(mapping: Mapping[str, str]) -> dict[str, str]:
     return chosen
 
 
-def read_header(names: Sequence[str], chosen: Mapping[str, str]) -> list[Column]:
+def _columns(names: Sequence[str], chosen: Mapping[str, str]) -> list[Column]:
     """The user's choices, then columns with a usual name, then the others."""
     columns = []
     for field, wanted in chosen.items():

@@ -1,15 +1,17 @@
-"""Reads CSV and TSV: finds the separator and the header, and outlives a stray quote."""
+"""Reads CSV, TSV and workbooks: finds the separator and the header, and outlives a stray quote."""
 
 import csv
 import re
 from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator
+from io import BufferedReader
 from itertools import chain, islice
 from typing import NamedTuple
 
-from kg_loaders.readers.files import MAX_LINE
+from kg_loaders.readers.files import MAX_LINE, text_lines
+from kg_loaders.readers.workbook import is_workbook, sheet_lines
 
-SEPARATORS = ("\t", ";", ",", "|")
+_SEPARATORS = "\t;,|"
 _NO_SEPARATOR = "\0"  # for a single column, whose cells may hold any of them
 _HEAD_LINES = 50
 _MAX_CELL_LINES = 10_000
@@ -26,12 +28,21 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
-def records(lines: Iterator[str], expect: Collection[str]) -> Iterator[Record]:
+def read_records(content: BufferedReader, file: str, expect: Collection[str]) -> Iterator[Record]:
+    """As `records`, from a text file or a workbook."""
+    if is_workbook(content.peek(4)):
+        return records(sheet_lines(content, file), expect, "\t")
+    return records(text_lines(content, file), expect)
+
+
+def records(
+    lines: Iterator[str], expect: Collection[str], separators: str = _SEPARATORS
+) -> Iterator[Record]:
     """The header, which is the row that best shows the `expect`ed names, and the rows below it."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     head = list(islice(lines, _HEAD_LINES))
     keys = set(map(column_key, expect))
-    headers = [header for sep in SEPARATORS for header in _headers(head, sep, keys)]
+    headers = [header for sep in separators for header in _headers(head, sep, keys)]
     if headers:
         _, line, separator, width = max(headers, key=lambda header: header[0])
         padded = separator + " " in head[line - 1]
@@ -48,7 +59,7 @@ def _headers(
     rows = [row for row in _parse(head, 1, separator, padded=True) if not row.fault]
     widths = Counter(len(row.cells) for row in rows)
     for line, cells, _ in rows:
-        known = len(keys.intersection(map(column_key, cells)))
+        known = len(keys.intersection(column_key(cell[:200]) for cell in cells))
         filled = sum(bool(cell.strip()) for cell in cells)
         remark = cells[0].startswith("sep=") or (cells[0].startswith("# ") and known < 2)
         alike = widths[len(cells)]

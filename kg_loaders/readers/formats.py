@@ -1,7 +1,7 @@
 """Tells a file's format from its name and its first bytes."""
 
 import re
-from codecs import BOM_UTF8
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,9 +20,10 @@ _SUFFIXES = {
     "wikidata": (),
     "csv": (".csv", ".tsv", ".tab", ".txt"),
     "tsv": (),
+    "xlsx": (".xlsx", ".xlsm"),
     "jsonl": (".jsonl", ".ndjson", ".json"),
 }
-TABLE_FORMATS = ("csv", "tsv", "jsonl")
+TABLE_FORMATS = ("csv", "tsv", "xlsx", "jsonl")
 HEAD_BYTES = 1 << 18
 FORMATS = tuple(_SUFFIXES)
 _BY_SUFFIX = {end: format for format, ends in _SUFFIXES.items() for end in ends}
@@ -48,8 +49,10 @@ def detect(path: Path, head: bytes, given: str | None) -> str:
     if format is None:
         raise KglinkError(
             f"Cannot tell the format of {path}. Give it a usual extension, or name one of these "
-            f"formats: {', '.join(FORMATS)}. Save a spreadsheet as CSV, and unpack an archive."
+            f"formats: {', '.join(FORMATS)}. Save a spreadsheet as .xlsx or CSV; unpack an archive."
         )
+    if start.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) and format not in (*TABLE_FORMATS, "rdfxml"):
+        raise KglinkError(f"{path} is UTF-16. Save it as UTF-8.")
     if not start:
         return "ntriples"  # in which an empty file is valid
     by_line = _DUMP.search(start) and not start.startswith(b"[{")
@@ -77,6 +80,6 @@ def _reach(start: bytes, syntax: RdfFormat) -> int:
     count = 0
     with suppress(SyntaxError):
         whole_lines = start[: start.rfind(b"\n", 1 << 17) + 1] or start
-        for _ in parse(whole_lines, syntax, base_iri="file:///"):
+        for _ in parse(whole_lines.partition(b"<<(")[0], syntax, base_iri="file:///"):
             count += 1
     return count

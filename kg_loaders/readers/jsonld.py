@@ -18,6 +18,7 @@ _NODES = 2_000
 _STEPS = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 _SMALL_BYTES = 1 << 17
 _GRAPH_NEXT = re.compile(rb'\s*(\{\s*"@context"\s*:.*?),\s*"@graph"\s*:\s*\[', re.DOTALL)
+_REFERS = re.compile(rb'"@context":["\[]')
 _SCHEMA_URL = re.compile(r"https?://schema\.org(/|/docs/jsonldcontext\.json(ld)?)?")
 _SCHEMA_CONTEXT = {
     "@vocab": "http://schema.org/",
@@ -37,11 +38,14 @@ def parts(content: BufferedReader, file: str) -> Iterator[bytes]:
         if head.lstrip().startswith(b"["):
             documents = _batches(content, {})
         elif (frame := _frame(head)) and len(head) > _SMALL_BYTES:
-            documents = _batches(content, frame)
+            documents = _batches(content, _with_contexts(frame, file))
         else:
             documents = iter([json_document(content, file)])
         for document in documents:
-            yield orjson.dumps(_with_contexts(document, file))
+            data = orjson.dumps(document)
+            if _REFERS.search(data):
+                data = orjson.dumps(_with_contexts(document, file))
+            yield data
     except (ijson.JSONError, orjson.JSONEncodeError, RecursionError) as error:
         raise SyntaxError(str(error).partition("\n")[0]) from None
 

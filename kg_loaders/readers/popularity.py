@@ -7,8 +7,8 @@ from pathlib import Path
 from kg_loaders.errors import KglinkError
 from kg_loaders.readers.cells import count
 from kg_loaders.readers.columns import SYNONYMS
-from kg_loaders.readers.delimited import records
-from kg_loaders.readers.files import text_lines, unpacked
+from kg_loaders.readers.delimited import read_records
+from kg_loaders.readers.files import unpacked
 from kg_loaders.readers.ids import to_iri
 from kg_loaders.readers.table import find_column
 
@@ -19,7 +19,7 @@ _COUNTS = (*SYNONYMS["popularity"], "score", "count")
 def popularity(path: str | Path, base: str | None = None) -> Iterator[tuple[str, float]]:
     """Streams IRIs and their counts. Ids are read as in a table of entities, with this `base`."""
     with unpacked(Path(path)) as (content, _):
-        rows = records(text_lines(content, str(path)), _IDS + _COUNTS)
+        rows = read_records(content, str(path), _IDS + _COUNTS)
         first = next(rows, None)
         if first is None or len(first.cells) < 2:
             raise KglinkError(f"{path} has no two columns. Give an id or IRI, then a count.")

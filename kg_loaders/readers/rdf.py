@@ -1,10 +1,12 @@
 """Reads RDF files with Oxigraph's parsers, which fetch nothing and open no other file."""
 
+import marshal
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from io import BufferedReader
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 from xml.parsers.expat import ExpatError
 
 from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, parse
@@ -16,6 +18,7 @@ from kg_loaders.profiles import Profile, Statement
 from kg_loaders.readers import jsonld
 from kg_loaders.readers.files import decoded
 from kg_loaders.readers.lines import Lines
+from kg_loaders.readers.nesting import MAX_NESTING, TOO_DEEP, Shallow
 from kg_loaders.readers.options import ReadOptions
 from kg_loaders.readers.rdfxml import CheckedXml
 
@@ -30,6 +33,28 @@ BLOCK_TRIPLES = 30_000
 _USABLE_IRI = re.compile(r'[A-Za-z][\w+.-]*:[^\x00-\x20"<>\ufffc]*')
 
 
+class Statements(NamedTuple):
+    """Parsed triples, packed: pickling them one by one would take as long as parsing them."""
+
+    data: bytes
+    records: int
+
+    @classmethod
+    def of(cls, statements: Iterable[Statement], records: int) -> "Statements":
+        return cls(marshal.dumps([*statements], 2), records)  # this version is repeatable
+
+    def read(self, profile: Profile) -> Extract:
+        return Extract(profile.facts(marshal.loads(self.data)), self.records)
+
+
+class JsonLd(NamedTuple):
+    """A part of a file that is a document of its own."""
+
+    file: str
+    base: str
+    data: bytes
+
+
 def read_lines(block: Lines, profile: Profile, options: ReadOptions) -> Extract:
     syntax = LINE_FORMATS[block.format]
     skipped: list[str] = []
@@ -37,7 +62,7 @@ def read_lines(block: Lines, profile: Profile, options: ReadOptions) -> Extract:
     def salvage(data: bytes, first: int) -> list[Quad]:
         """Narrows a fault down to its line, since a parser that goes on loses good lines."""
         try:
-            return list(parse(data, syntax))
+            return _parsed(data, syntax)
         except (SyntaxError, MemoryError) as error:  # the latter: a term of over 16 MB
             why = _why(error)
         lines = data.removesuffix(b"\n").split(b"\n")
@@ -55,42 +80,53 @@ def read_lines(block: Lines, profile: Profile, options: ReadOptions) -> Extract:
     return Extract(facts, len(quads) + len(skipped), skipped)
 
 
-def read_document(
-    content: BufferedReader,
-    format: str,
-    file: str,
-    base: str,
-    profile: Profile,
-    options: ReadOptions,
-) -> Iterator[Extract]:
+def split_document(
+    content: BufferedReader, format: str, file: str, base: str, options: ReadOptions
+) -> Iterator[Statements | JsonLd]:
     """Streams a syntax in which a fault spoils what follows it, and so stops at the first."""
     syntax = DOCUMENT_FORMATS[format]
+    with _faults(file, syntax):
+        if format == "jsonld":
+            yield from (JsonLd(file, base, part) for part in jsonld.parts(content, file))
+            return
+        if format == "rdfxml":
+            text: Any = Shallow(CheckedXml(content, file), "parseType\\s*=\\s*.Triple", "</")
+        else:
+            text = Shallow(decoded(content), r"<<\(", r'\)>>|"')
+        parser = parse(text, syntax, base_iri=base, lenient=True)
+        while quads := list(islice(parser, BLOCK_TRIPLES)):
+            yield Statements.of(_statements(quads, syntax, options), len(quads))
+
+
+def read_jsonld(part: JsonLd, profile: Profile, options: ReadOptions) -> Extract:
+    syntax = RdfFormat.JSON_LD
+    with _faults(part.file, syntax):
+        quads = list(parse(part.data, syntax, base_iri=part.base, lenient=True))
+    return Extract(profile.facts(_statements(quads, syntax, options)), len(quads))
+
+
+@contextmanager
+def _faults(file: str, syntax: RdfFormat) -> Iterator[None]:
     try:
-        for part in _PARTS.get(format, _whole)(content, file):
-            parser = parse(part, syntax, base_iri=base, lenient=True)
-            while quads := list(islice(parser, BLOCK_TRIPLES)):
-                yield Extract(profile.facts(_statements(quads, syntax, options)), len(quads))
+        yield
     except (SyntaxError, MemoryError, ExpatError) as error:
-        place = f"{file}, line {line}" if (line := getattr(error, "lineno", None)) else file
+        line = syntax != RdfFormat.JSON_LD and getattr(error, "lineno", None)  # parts have one line
         raise KglinkError(
-            f"{place}: bad {syntax.name}: {_why(error)}. Mend the file, or download it again."
+            f"{file}{f', line {line}' if line else ''}: bad {syntax.name}: {_why(error)}. "
+            "Mend the file, or download it again."
         ) from None
 
 
-def _whole(content: BufferedReader, file: str) -> list[Any]:
-    return [decoded(content)]
-
-
-_PARTS: dict[str, Callable[[BufferedReader, str], Iterable[Any]]] = {
-    "rdfxml": lambda content, file: [CheckedXml(content, file)],
-    "jsonld": jsonld.parts,
-}
+def _parsed(lines: bytes, syntax: RdfFormat, lenient: bool = False) -> list[Quad]:
+    if lines.count(b"<<(") > MAX_NESTING:
+        raise SyntaxError(TOO_DEEP)
+    return list(parse(lines, syntax, lenient=lenient))
 
 
 def _tolerated(line: bytes, syntax: RdfFormat) -> list[Quad]:
     """Accepts what dumps get harmlessly wrong: two `#` in a URL, odd language tags, surrogates."""
     try:
-        quads = list(parse(line, syntax, lenient=True))
+        quads = _parsed(line, syntax, lenient=True)
     except (SyntaxError, MemoryError):
         return []
     iris = (term.value for quad in quads for term in quad if isinstance(term, NamedNode))

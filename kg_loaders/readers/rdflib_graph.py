@@ -4,19 +4,18 @@ from collections.abc import Iterator
 
 from rdflib import ConjunctiveGraph, Graph, Literal, URIRef
 
-from kg_loaders.facts import Extract
 from kg_loaders.prefixes import expand
-from kg_loaders.profiles import Profile, Statement
+from kg_loaders.profiles import Statement
 from kg_loaders.readers.options import ReadOptions
-from kg_loaders.readers.rdf import BLOCK_TRIPLES
+from kg_loaders.readers.rdf import BLOCK_TRIPLES, Statements
 
 
-def read_graph(graph: Graph, profile: Profile, options: ReadOptions) -> Iterator[Extract]:
+def split_graph(graph: Graph, options: ReadOptions) -> Iterator[Statements]:
     # Sorted, because rdflib's order changes from one process to the next.
     statements = sorted(_statements(graph, options), key=lambda s: (*s[:3], s[3] or ""))
     for start in range(0, len(statements), BLOCK_TRIPLES):
         batch = statements[start : start + BLOCK_TRIPLES]
-        yield Extract(profile.facts(batch), len(batch))
+        yield Statements.of(batch, len(batch))
 
 
 def _statements(graph: Graph, options: ReadOptions) -> Iterator[Statement]:

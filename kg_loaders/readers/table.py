@@ -1,4 +1,4 @@
-"""Reads rows from CSV, TSV or JSONL, as people and spreadsheets save them."""
+"""Reads rows from CSV, TSV, Excel or JSONL, as people and spreadsheets save them."""
 
 import json
 import re
@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from kg_loaders.errors import KglinkError
-from kg_loaders.readers.delimited import column_key, records
+from kg_loaders.readers.delimited import Record, column_key, read_records, records
 from kg_loaders.readers.documents import MAX_DOCUMENT_BYTES, parse_json
 from kg_loaders.readers.files import cut_short, text_lines, unpacked
+from kg_loaders.readers.workbook import is_workbook
 
 _JSON = json.JSONDecoder(parse_constant=lambda _: None)  # NaN, as pandas writes an empty cell
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _JSON_LINE = re.compile(r"\s*\{\s*[\"}]")
 _JSON_LIST = re.compile(r"\s*\[\s*(\{|\]|$)")
 
@@ -49,6 +51,8 @@ def find_column(columns: Iterable[str], *names: str) -> str | None:
 
 def read_rows(content: BufferedReader, file: str, expect: Collection[str]) -> Iterator[Row]:
     """Every row, good or bad."""
+    if is_workbook(content.peek(4)):
+        return _delimited(read_records(content, file, expect))
     rest = text_lines(content, file)
     head = []
     for line in rest:
@@ -60,7 +64,7 @@ def read_rows(content: BufferedReader, file: str, expect: Collection[str]) -> It
         return _json_lines(lines, file)
     if head and _JSON_LIST.match(head[-1]):
         return _json_list(lines, file)
-    return _delimited(lines, expect)
+    return _delimited(records(lines, expect))
 
 
 def _sound(
@@ -72,8 +76,7 @@ def _sound(
         yield line, cells
 
 
-def _delimited(lines: Iterator[str], expect: Collection[str]) -> Iterator[Row]:
-    found = records(lines, expect)
+def _delimited(found: Iterator[Record]) -> Iterator[Row]:
     header = next(found, None)
     if header is None:
         return
@@ -108,8 +111,8 @@ def _json_lines(lines: Iterator[str], file: str) -> Iterator[Row]:
             continue
         try:
             value = _JSON.decode(line)
-            if "\\ud" in line.lower():  # half a surrogate pair is no text
-                json.dumps(value, ensure_ascii=False).encode()
+            if "\\ud" in line.lower():  # half a surrogate pair, as in a cut-off tweet, is no text
+                value = json.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
         except (ValueError, RecursionError) as error:
             if not line.endswith(("\n", "\r", "}")):
                 raise cut_short(file, number) from None

@@ -1,11 +1,13 @@
 import gzip
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from kg_loaders.errors import KglinkError
 from kg_loaders.facts import Role
+from kg_loaders.prefixes import PREFIXES
 from kg_loaders.readers import blocks
 from kg_loaders.readers import download as downloads
 from kg_loaders.readers.download import download
@@ -93,3 +95,19 @@ def test_only_passing_faults_are_tried_again(server):
     with pytest.raises(KglinkError, match=r"a\.csv\.gz: HTTP Error 404"):
         download(server.url)
     assert len(server.log) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.rdf", '<!DOCTYPE r SYSTEM "URL"><RDF xmlns="RDF#"/>'),
+        ("a.rdf", '<!DOCTYPE r [<!ENTITY % e SYSTEM "URL"> %e;]><RDF xmlns="RDF#"/>'),
+        ("a.jsonld", '{"@context": "URL", "@id": "a:a"}'),
+        ("a.jsonld", '{"@context": {"@import": "URL"}, "@id": "a:a"}'),
+        ("a.jsonld", '{"@context": {"p": {"@id": "a:p", "@context": "URL"}}, "p": {"@id": "a:a"}}'),
+    ],
+)
+def test_a_document_fetches_nothing(server, read, write, name, text):
+    with suppress(KglinkError):
+        read(write(name, text.replace("URL", server.url).replace("RDF#", PREFIXES["rdf"])))
+    assert server.log == []

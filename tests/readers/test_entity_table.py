@@ -88,10 +88,10 @@ def test_labels_stand_in_for_ids_until_two_clash(read, write):
 
 
 def test_bad_rows_are_reported_and_a_bad_count_keeps_its_entity(read, write):
-    text = 'id,label,popularity\n1,A,NA\n,B,1\n3,C,1,2\n4,D,"1,500"\n5,E,1 500\n'
+    text = 'id,label,popularity\n1,A,NA\n,B,1\n3,C,1,2\n4,D,"1,500"\n5,E,1 500\n4.00638E+12,F,\n'
     reading = read(write("a.csv", text))
     assert (reading.values(Role.LABEL), reading.values(Role.SITELINKS)) == (set("ADE"), {"1500"})
-    assert [why.split(", line ")[1][0] for why in reading.skipped] == ["3", "4", "5"]
+    assert [why.split(", line ")[1][0] for why in reading.skipped] == ["3", "4", "5", "7"]
 
 
 @pytest.mark.parametrize(

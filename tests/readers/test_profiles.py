@@ -61,10 +61,10 @@ def test_a_redirect_is_named_by_its_whole_title():
 
 
 def test_a_users_profile_overrules_and_extends(write):
-    write("base.toml", f'[prefixes]\nex = "{EX}"\n[predicates]\nLabel = "ex:name"')
+    write("base.toml", f'[Prefixes]\nex = "{EX}"\n[predicates]\nLabel = "ex:name"')
     path = write(
         "mine.toml",
-        '\ufeffextends = "base.toml"\r\n[predicates]\r\nignore = ["rdfs:comment", "dbp:*"]\r\n'
+        '\ufeffExtends = "base.toml"\r\n[predicates]\r\nignore = ["rdfs:comment", "dbp:*"]\r\n'
         f'[classes]\r\nkeep = ["wd:Q13442814"]\r\nexclude = ["{EX}Draft"]\r\n',
     )
     assert roles(f'{EX}a {EX}name "a"', path) == "LABEL"
@@ -90,6 +90,7 @@ def test_an_edited_profile_is_read_again(write):
         ("[predicates]\nlabel = 'ex:name'", "prefix is not under"),
         ("[predicates]\nlabel = 3", "Mend the profile"),
         ("[subjects]\nexclude = '('", "Mend the profile"),
+        ("[predicates]\nlabel = []\nLabel = []", "'Label' twice"),
         ("label = ", "Mend the profile"),
         ("extends = 'mine.toml'", "extends itself"),
         ("extends = 'yago'", "no profile yago"),

@@ -21,6 +21,8 @@ TURTLE = f"""{HEAD}
 LABEL = f"<{expand('rdfs:label')}>"
 XML = f'<rdf:RDF xmlns:rdf="{PREFIXES["rdf"]}" xmlns:s="{PREFIXES["rdfs"]}">%s</rdf:RDF>'
 NODE = f'<rdf:Description rdf:about="{EX}a"><s:label>%s</s:label></rdf:Description>'
+DEEP = "<a:a> <a:b> " + "<<( <a:a> <a:b> " * 1100 + '"1"' + " )>>" * 1100 + " ."
+OPEN = '<rdf:Description rdf:about="a:a"><rdf:value rdf:parseType="Triple">'
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:rdflib")
 
@@ -73,6 +75,7 @@ def test_a_pipe_is_read_once(read, tmp_path):
     [
         f'<{EX}a> {LABEL} "never closed .'.encode(),
         f"<{EX}a".encode(),
+        pytest.param(DEEP.encode(), id="deep"),
         f'<{EX}"a"> {LABEL} "a" .'.encode(),
         f'<{EX}a\\"> {LABEL} "a" .'.encode(),
         f'<{EX}a\\u000Ab> {LABEL} "a" .'.encode(),
@@ -91,6 +94,13 @@ def test_a_bad_line_costs_no_other(read, write, monkeypatch, bad, place):
     assert reading.records == 300
 
 
+@pytest.mark.parametrize("head", ["", HEAD])
+def test_many_shallow_triple_terms_are_no_fault(read, write, head):
+    text = f'<a:a> <a:b> <<( <a:a> <a:b> <a:c> )>> .\n<a:a> {LABEL} "cout <<(x)" .\n' * 1100
+    reading = read(write("a.ttl", head + text))
+    assert (reading.records, reading.skipped) == (2200, [])
+
+
 def test_harmless_faults_are_kept(read, write):
     text = f'<{EX}a> <{EX}p> <{EX}b#c#d> .\n<{EX}a> {LABEL} "\\uD83D\\uDE00"@zh-classical .\n'
     reading = read(write("a.nt", text))
@@ -106,9 +116,13 @@ def test_harmless_faults_are_kept(read, write):
         ("a.jsonld", f'[{{"@id": "{EX}a"}}', "bad JSON-LD"),
         ("a.jsonld", "[" * 100_000, "bad JSON-LD"),
         ("a.ttl", TURTLE.encode("latin-1"), "not UTF-8"),
-        ("a.xlsx", b"PK\3\4", "Save a spreadsheet as CSV"),
+        ("a.xlsx", b"PK\3\4", "no workbook"),
+        ("a.xls", b"\xd0\xcf\x11\xe0", "Save a spreadsheet as .xlsx"),
+        ("a.nt", labelled([1])[0].decode().encode("utf-16"), "is UTF-16"),
+        ("a.ttl", HEAD + DEEP, "nested over"),
+        ("a.rdf", XML % (OPEN * 1100), "nested over"),
     ],
-    ids=range(7),
+    ids=range(11),
 )
 def test_a_broken_file_fails(read, write, name, text, message):
     with pytest.raises(KglinkError, match=message):
@@ -150,7 +164,8 @@ def test_json_ld_opens_no_context_but_knows_schema_org(read, write):
 def test_a_large_json_ld_graph_comes_in_parts(write):
     nodes = [{"@id": f"{EX}{number}", "name": str(number)} for number in range(5000)]
     path = write("a.jsonld", json.dumps({"@context": "https://schema.org/", "@graph": nodes}))
-    parts = list(blocks.split(path, ReadOptions(), lambda _: None))
+    options = ReadOptions()
+    parts = [blocks.extract(b, options) for b in blocks.split(path, options, lambda _: None)]
     assert len(parts) > 1
     assert [fact[3] for part in parts for fact in part.facts] == [node["name"] for node in nodes]
 

@@ -80,13 +80,17 @@ def test_a_stray_quote_costs_at_most_its_line():
         ("id,text\n1,a\n2,b,c\n", "line 3: 3 cells under 2 columns"),
         ("id,text\n1,Zürich\n".encode("cp1252"), "line 2 is not UTF-8.*CSV UTF-8"),
         ('{"id": 1}\n[2]\n', "line 2: not a JSON object"),
-        ('{"id": "\\ud83d"}\n', "line 1: not JSON"),
         ('{"id": 1}\n{"id": "a', "cut short in line 2"),
     ],
 )
 def test_a_fault_is_named(write, content, message):
     with pytest.raises(KglinkError, match=message):
         list(rows(write("a", content), ["id", "text"]))
+
+
+def test_half_a_surrogate_pair_is_replaced(write):
+    [(_, row)] = rows(write("a.jsonl", '{"text": "\\ud83d\\ude00 \\uD83D"}\n'))
+    assert row == {"text": "😀 \ufffd"}
 
 
 def test_standard_input_streams_and_stays_open(monkeypatch):
