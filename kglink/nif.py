@@ -7,9 +7,9 @@ import pyoxigraph
 
 from kg_loaders.errors import KglinkError
 from kg_loaders.prefixes import PREFIXES
+from kg_loaders.readers.nesting import MAX_NESTING
 from kglink.exports import ITSRDF, NIF
 
-MAX_TRIPLE_TERMS = 100  # NIF needs none, and thousands within each other crash the parser
 _KNOWN = PREFIXES | {"el": "urn:el:", "mnt": "urn:mnt:"}  # VoxEL does not declare these two
 _HEADER = "".join(f"PREFIX {name}: <{iri}> " for name, iri in _KNOWN.items())
 
@@ -54,8 +54,8 @@ def read_nif(turtle: str, name: str) -> list[Context]:
 
 def _nodes(turtle: str, name: str) -> dict[str, dict[str, str]]:
     """The first value of each property of each subject."""
-    if turtle.count("<<(") > MAX_TRIPLE_TERMS:
-        raise KglinkError(f"{name} has over {MAX_TRIPLE_TERMS} triple terms, `<<(`. Remove them.")
+    if turtle.count("<<(") > MAX_NESTING:  # NIF needs none, so counting them will do
+        raise KglinkError(f"{name} has over {MAX_NESTING:,} triple terms, `<<(`. Remove them.")
     nodes: dict[str, dict[str, str]] = defaultdict(dict)
     triple: Any
     try:

@@ -1,4 +1,4 @@
-"""The texts to link, streamed from lines of text, JSONL, CSV or TSV."""
+"""The texts to link, streamed from lines of text, JSONL, CSV, TSV or a workbook."""
 
 import re
 import sys
@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, cast
 from kg_loaders.errors import KglinkError
 from kg_loaders.readers.files import decoded, suffix, text_lines, unpacked
 from kg_loaders.readers.table import Row, find_column, read_rows
+from kg_loaders.readers.workbook import is_workbook
 from kglink.records import to_document
 
 _TABLES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json")
@@ -65,8 +66,10 @@ def _rows(source: str, name: str, layout: Layout) -> Iterator[Row]:
     path = Path(source).expanduser()
     with nullcontext((sys.stdin.buffer, None)) if source == "-" else unpacked(path) as (raw, _):
         content = cast(BufferedReader, raw if hasattr(raw, "peek") else BufferedReader(raw))
-        start = decoded(BufferedReader(BytesIO(content.peek(256))), "replace").read(256)
-        if not (layout.column or layout.context or suffix(path) in _TABLES or _JSON.match(start)):
+        head = content.peek(256)
+        start = decoded(BufferedReader(BytesIO(head)), "replace").read(256)
+        is_table = suffix(path) in _TABLES or is_workbook(head) or _JSON.match(start)
+        if not (is_table or layout.column or layout.context):
             for number, line in enumerate(text_lines(content, name), 1):
                 yield Row(number, {"text": line.rstrip("\r\n")})
             return

@@ -43,7 +43,7 @@ def _language(_: click.Context, __: click.Parameter, tag: str | None) -> str | N
 @click.command()
 @click.argument("text", required=False)
 @kg_option
-@click.option("-i", "--input", "source", metavar="FILE", help="Lines of text, JSONL, CSV or TSV.")
+@click.option("-i", "--input", "source", metavar="FILE", help="Lines of text, JSONL, CSV or XLSX.")
 @click.option("-o", "--output", default="-", metavar="FILE", help="[default: standard output]")
 @click.option(
     "--format",

@@ -16,7 +16,7 @@ from kglink.evaluation import metrics
 from kglink.evaluation.gold import Example, GoldLink, read_gold
 from kglink.evaluation.misses import Miss, diagnose, placings, spurious_links
 from kglink.evaluation.report import Report
-from kglink.linker import Linker
+from kglink.linker import Linker, batched
 from kglink.rankers.parts import Ranker
 from kglink.results import Result
 from kglink.training.align import align
@@ -62,9 +62,13 @@ def evaluate(
 
     documents = linker.read(_record(example, mentions_given) for example in examples)
     shown = tqdm(documents, "Linking", len(examples), unit="text", delay=1, disable=not progress)
-    outcomes = []
-    for example, document in zip(examples, shown, strict=True):
-        [result] = decision.results([document], backend, threshold, linker.ranker.threshold, 5)
+    usual, outcomes = linker.ranker.threshold, []
+    decided = (
+        pair
+        for batch in batched(shown)
+        for pair in zip(batch, decision.results(batch, backend, threshold, usual, 5), strict=True)
+    )
+    for example, (document, result) in zip(examples, decided, strict=True):
         reached = [bool(placings(link, document)) for link in _asked(example, mentions_given)]
         misses = list(_misses(example, document, result, backend, present))
         outcomes.append(_Outcome(example, result, reached, misses))

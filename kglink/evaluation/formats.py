@@ -12,6 +12,7 @@ from kg_loaders.errors import KglinkError
 from kg_loaders.prefixes import PREFIXES
 from kg_loaders.readers.documents import MAX_DOCUMENT_BYTES
 from kg_loaders.readers.files import suffix, text_lines, unpacked
+from kg_loaders.readers.workbook import is_workbook
 from kglink.evaluation.table import read_table
 from kglink.nif import read_nif
 
@@ -30,6 +31,9 @@ _NO_ENTITY = re.compile("notInWiki|NotInLexico", re.IGNORECASE)
 
 def read_rows(path: Path) -> Rows:
     with unpacked(path) as (content, _):
+        if is_workbook(content.peek(4)):
+            yield from read_table(path)
+            return
         rest = enumerate(text_lines(content, str(path)), 1)
         number, first = next((pair for pair in rest if pair[1].strip()), (1, ""))
         lines = chain([(number, first)], rest)

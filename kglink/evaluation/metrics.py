@@ -3,6 +3,7 @@
 import random
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple, Protocol
 
 from kglink.evaluation.gold import Example, GoldLink
@@ -44,7 +45,8 @@ class Counts(NamedTuple):
 
 
 def total(counts: Iterable[Counts]) -> Counts:
-    return Counts(*map(sum, zip(*counts, strict=True)))
+    listed = list(counts)
+    return Counts(*(sum(map(itemgetter(field), listed)) for field in range(3)))
 
 
 def compare(gold: Iterable[GoldLink], links: Iterable[Predicted]) -> Counts:

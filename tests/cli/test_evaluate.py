@@ -1,5 +1,6 @@
 import json
 
+import openpyxl
 import pytest
 from click.testing import CliRunner
 
@@ -43,3 +44,15 @@ def test_the_csv_of_link_is_gold(tmp_path, monkeypatch):
     assert none.links == ()
     scored = CliRunner().invoke(main, ["evaluate", "gold.csv", *options, "--mentions-given"])
     assert json.loads(scored.stdout)["accuracy"] == 1
+
+
+def test_a_workbook_holds_texts_or_gold(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["My gold"], [], ["Text", "IRI", "Start", "End"], ["Zürich", "Q72", 0, 6]):
+        book.active.append(row)
+    book.save(path := str(tmp_path / "gold.xlsx"))
+    linked = CliRunner().invoke(
+        main, ["link", "--kg=demo", "--ranker=prior", "--whole", "-i", path]
+    )
+    [link], [example] = json.loads(linked.stdout)["links"], read_gold(path)
+    assert [(k.iri, k.start, k.end) for k in example.links] == [(link["iri"], 0, 6)]

@@ -6,6 +6,7 @@ import sys
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
+import psutil
 import pytest
 import requests
 from click.testing import CliRunner
@@ -114,12 +115,28 @@ def test_a_port_in_use_is_one_line(url):
     assert re.fullmatch(r"Error: Cannot listen .*--port.*\n", result.stderr)
 
 
-def test_the_command_serves_on_loopback_until_it_is_interrupted():
+def refuses_within_caps(url, server):
+    """With 5 s of CPU and 600 MB more, the server outlives what would take far more."""
+    server.rlimit(psutil.RLIMIT_AS, [server.memory_info().vms + (600 << 20)] * 2)
+    server.rlimit(psutil.RLIMIT_CPU, [int(sum(server.cpu_times()[:2])) + 6] * 2)
+    assert announce(url, 10**12).getresponse().status == 413
+    endless = HTTPConnection(urlsplit(url).netloc, timeout=60)
+    endless.request("POST", "/link", headers={"Transfer-Encoding": "chunked"})
+    endless.send(b"FFFFFFFF\r\n" + b" " * 1_000_001)
+    assert endless.getresponse().status == 413
+    assert status(url, [{"text": "Paris", "mentions": [[0, 5]] * 1000}] * 100) == 413
+    assert status(url, [{"text": "Paris " * 15_000, "context": "Texas " * 800}] * 10) == 413
+    assert status(url) == 200
+
+
+def test_the_command_serves_on_loopback_within_its_limits_until_it_is_interrupted():
     command = [sys.executable, "-m", "kglink", "serve", "--kg=demo", "--ranker=fast", "--port=0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             url = re.search(r"http://127\.0\.0\.1:\d+", process.stderr.readline())[0]
             assert status(url) == 200
+            if sys.platform == "linux":
+                refuses_within_caps(url, psutil.Process(process.pid))
         finally:
             process.send_signal(signal.SIGTERM)
         assert "Traceback" not in process.stderr.read()
