@@ -2,8 +2,10 @@
 
 import math
 import re
+from collections.abc import Mapping
 from typing import Any
 
+from kg_loaders.errors import KglinkError
 from kg_loaders.profiles.literals import XSD
 
 _SEPARATOR = re.compile(r"[|;\n]")
@@ -13,6 +15,7 @@ _LITERAL = re.compile(
     re.ASCII,
 )
 _GROUPED = re.compile(r"\d{1,3}(([\s'’]\d{3})+|(,\d{3}){2,}|(\.\d{3}){2,})")
+_POINTED = re.compile(r"\s*[1-9]\d{0,2}(\.\d{3})+\s*")
 _DECIMAL_COMMA = re.compile(r"0,\d+|\d+,(\d\d?|\d{4,})")
 
 
@@ -52,3 +55,14 @@ def count(text: str) -> float:
     if not 0 <= number < math.inf:
         raise ValueError(f"{text!r:.50} is not a plain count, such as 1500 or 0.5")
     return number
+
+
+def check_points(file: str, counts: Mapping[int, str]) -> None:
+    """Refuses a column of counts, by line, in which every point might mark thousands."""
+    pointed = {line: text for line, text in counts.items() if "." in text}
+    unclear = [line for line, text in pointed.items() if text.count(".") == 1]
+    if unclear and all(map(_POINTED.fullmatch, pointed.values())):
+        raise KglinkError(
+            f"{file}, line {unclear[0]}: the point in {pointed[unclear[0]]!r} may mark thousands "
+            "or decimals. Save the counts without separators, or with other than three decimals."
+        )

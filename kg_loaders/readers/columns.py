@@ -47,6 +47,9 @@ class Header:
             for field in SYNONYMS
         }
 
+    def column(self, field: str) -> str | None:
+        return next(iter(self._names[field]), None)
+
     def first(self, field: str, cells: Mapping[str, Any]) -> str:
         """The first text that a row has for a field, or ""."""
         for name in self._names[field]:

@@ -31,7 +31,8 @@ def column_key(name: str) -> str:
 def read_records(content: BufferedReader, file: str, expect: Collection[str]) -> Iterator[Record]:
     """As `records`, from a text file or a workbook."""
     if is_workbook(content.peek(4)):
-        return records(sheet_lines(content, file), expect, "\t")
+        keys = set(map(column_key, expect))
+        return records(sheet_lines(content, file, lambda row: _known(row, keys)), expect, "\t")
     return records(text_lines(content, file), expect)
 
 
@@ -59,12 +60,16 @@ def _headers(
     rows = [row for row in _parse(head, 1, separator, padded=True) if not row.fault]
     widths = Counter(len(row.cells) for row in rows)
     for line, cells, _ in rows:
-        known = len(keys.intersection(column_key(cell[:200]) for cell in cells))
+        known = _known(cells, keys)
         filled = sum(bool(cell.strip()) for cell in cells)
         remark = cells[0].startswith("sep=") or (cells[0].startswith("# ") and known < 2)
         alike = widths[len(cells)]
         score = (not remark, min(known, 2), filled > 1 and 2 * alike > len(rows), -line, filled)
         yield score, line, separator, len(cells)
+
+
+def _known(cells: list[str], keys: set[str]) -> int:
+    return len(keys.intersection(column_key(cell[:200]) for cell in cells))
 
 
 def _parse(lines: Iterable[str], first: int, separator: str, padded: bool) -> Iterator[Record]:

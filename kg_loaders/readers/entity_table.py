@@ -10,6 +10,7 @@ from typing import NamedTuple
 from kg_loaders.errors import KglinkError
 from kg_loaders.facts import Extract
 from kg_loaders.profiles import Profile
+from kg_loaders.readers.cells import check_points
 from kg_loaders.readers.columns import SYNONYMS, Header, chosen_columns
 from kg_loaders.readers.options import ReadOptions
 from kg_loaders.readers.row_facts import RowReader
@@ -32,6 +33,9 @@ def split_table(content: BufferedReader, file: str, options: ReadOptions) -> Ite
     while batch := [*map(tuple, islice(rows, BLOCK_ROWS))]:
         if not key and (names := tuple({name: None for _, cells, _ in batch for name in cells})):
             key = _choose_key(file, names, chosen)
+            if column := Header(names, chosen).column("popularity"):
+                counts = {line: cells.get(column) for line, cells, _ in batch}
+                check_points(file, {at: c for at, c in counts.items() if isinstance(c, str)})
         for _, cells, fault in batch if key == "label" else ():
             label, row = header(tuple(cells)).first(key, cells), hash(repr(cells))
             if label and not fault and by_label.setdefault(label, row) != row:
@@ -62,11 +66,11 @@ def _headers(chosen: Mapping[str, str]) -> Callable[[tuple[str, ...]], Header]:
 
 
 def _choose_key(file: str, names: tuple[str, ...], chosen: Mapping[str, str]) -> str:
-    fields = {column.field for column in Header(names, chosen).columns}
+    header = Header(names, chosen)
     missing = [name for name in chosen.values() if not find_column(names, name)]
-    if missing or not fields & {"id", "label"}:
+    if missing or not (header.column("id") or header.column("label")):
         raise KglinkError(
             f"{file} has no column {(missing or ['label'])[0]!r}, only "
             f"{', '.join(names):.300}. Rename the column, or map the field to its name."
         )
-    return "id" if "id" in fields else "label"
+    return "id" if header.column("id") else "label"

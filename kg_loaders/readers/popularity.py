@@ -1,17 +1,18 @@
 """Reads a popularity file: an id or IRI, then a count."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from kg_loaders.errors import KglinkError
-from kg_loaders.readers.cells import count
+from kg_loaders.readers.cells import check_points, count
 from kg_loaders.readers.columns import SYNONYMS
 from kg_loaders.readers.delimited import read_records
 from kg_loaders.readers.files import unpacked
 from kg_loaders.readers.ids import to_iri
 from kg_loaders.readers.table import find_column
 
+_HEAD_ROWS = 10_000
 _IDS = SYNONYMS["id"]
 _COUNTS = (*SYNONYMS["popularity"], "score", "count")
 
@@ -26,7 +27,9 @@ def popularity(path: str | Path, base: str | None = None) -> Iterator[tuple[str,
         ids, counts = _place(first.cells, _IDS, 0), _place(first.cells, _COUNTS, 1)
         headless = first.cells[counts].strip()[:1].isdigit()
         width = len(first.cells)
-        for line, cells, fault in chain([first], rows) if headless else rows:
+        head = [first] * headless + [*islice(rows, _HEAD_ROWS)]
+        check_points(str(path), {row.line: "".join(row.cells[counts:][:1]) for row in head})
+        for line, cells, fault in chain(head, rows):
             try:
                 if len(cells) <= max(ids, counts) or any(cells[width:]) or not cells[ids]:
                     raise ValueError(fault or "it is not an id and a count")

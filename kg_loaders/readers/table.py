@@ -18,6 +18,7 @@ from kg_loaders.readers.workbook import is_workbook
 
 _JSON = json.JSONDecoder(parse_constant=lambda _: None)  # NaN, as pandas writes an empty cell
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_REMARKS, _MOST_REMARKS = ("//", "# ", "```"), 50
 _JSON_LINE = re.compile(r"\s*\{\s*[\"}]")
 _JSON_LIST = re.compile(r"\s*\[\s*(\{|\]|$)")
 
@@ -57,7 +58,7 @@ def read_rows(content: BufferedReader, file: str, expect: Collection[str]) -> It
     head = []
     for line in rest:
         head.append(line)
-        if line.strip():
+        if line.strip() and not (line.startswith(_REMARKS) and len(head) < _MOST_REMARKS):
             break
     lines = chain(head, rest)
     if head and _JSON_LINE.match(head[-1]):

@@ -2,12 +2,14 @@
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime, time
 from itertools import chain, islice
 from typing import Any
 
 from kg_loaders.errors import KglinkError
+
+RowTest = Callable[[list[str]], object]
 
 _ZIP, _OLD_OR_LOCKED = b"PK\3\4", b"\xd0\xcf\x11\xe0"
 _HEAD_ROWS = 50
@@ -17,10 +19,10 @@ def is_workbook(head: bytes) -> bool:
     return head.startswith((_ZIP, _OLD_OR_LOCKED))
 
 
-def sheet_lines(content: io.BufferedReader, file: str) -> Iterator[str]:
-    """One line for each row, with every cell in quotes."""
+def sheet_lines(content: io.BufferedReader, file: str, is_header: RowTest) -> Iterator[str]:
+    """One line for each row of the sheet that has a header, with every cell in quotes."""
     try:
-        rows = _rows(_only_sheet(content, file))
+        rows = _rows(_only_sheet(content, file, is_header))
         head = [*islice(rows, _HEAD_ROWS)]
         width = max(map(len, head), default=0)
         for row in chain(head, rows):
@@ -35,7 +37,7 @@ def sheet_lines(content: io.BufferedReader, file: str) -> Iterator[str]:
         ) from None
 
 
-def _only_sheet(content: io.BufferedReader, file: str) -> Any:
+def _only_sheet(content: io.BufferedReader, file: str, is_header: RowTest) -> Any:
     import openpyxl
 
     seekable = content if content.seekable() else io.BytesIO(content.read())
@@ -43,12 +45,13 @@ def _only_sheet(content: io.BufferedReader, file: str) -> Any:
         book = openpyxl.load_workbook(seekable, read_only=True, data_only=True, keep_links=False)
     shown = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     filled = [sheet for sheet in shown if any(map(any, _rows(sheet)))]
-    if len(filled) > 1:
+    tables = [s for s in filled if any(map(is_header, islice(_rows(s), _HEAD_ROWS)))] or filled
+    if len(tables) > 1:
         raise KglinkError(
-            f"{file} has several sheets: {', '.join(sheet.title for sheet in filled)}. "
+            f"{file} has several sheets: {', '.join(sheet.title for sheet in tables)}. "
             "Hide all but one, or save each as a file of its own."
         )
-    return (filled or shown)[0]
+    return (tables or shown)[0]
 
 
 def _rows(sheet: Any) -> Iterator[list[str]]:

@@ -112,3 +112,16 @@ def test_popularity(write, content):
 def test_a_bad_count_is_placed(write, line):
     with pytest.raises(KglinkError, match="line 3"):
         list(popularity(write("a.csv", f"Entity,QRank\nQ1,5\n{line}\n")))
+
+
+def test_points_that_may_mark_thousands_are_refused(read, write):
+    text = "id;label;views\n1;A;12\n2;B;1.500\n3;C;1.200.000\n"
+    for reader in (read, lambda path: list(popularity(path))):
+        with pytest.raises(KglinkError, match=r"line 3: the point in '1\.500'"):
+            reader(write("a.csv", text))
+        reader(write("a.csv", text.replace("1.200.000", "0.125")))
+
+
+def test_a_remark_above_json_lines_is_only_a_bad_line(read, write):
+    reading = read(write("a.jsonl", '// exported\n{"id": 1, "label": "A"}\n'))
+    assert (reading.values(Role.LABEL), len(reading.skipped)) == ({"A"}, 1)

@@ -38,7 +38,7 @@ def saved(book):
 
 
 def test_a_workbook_gives_the_facts_of_its_csv(read, write):
-    book = workbook(CELLS)
+    book = workbook(CELLS, [["Read me"], ["Made in May"]])
     book.worksheets[1]["A4"].number_format = "000"
     path = write("a.xlsx", saved(book))
     assert read(path).facts == read(write("a.csv", CSV)).facts != []
@@ -50,7 +50,7 @@ def test_popularity_may_be_a_workbook(write):
     assert list(popularity(path)) == [("ex:a", 1500)]
 
 
-def test_a_second_sheet_must_be_hidden(read, write):
+def test_a_second_table_must_be_hidden(read, write):
     book = workbook(CELLS, [["id", "label"], [9, "Other"]])
     with pytest.raises(KglinkError, match="several sheets: Sheet1, Sheet2"):
         read(write("a.xlsx", saved(book)))

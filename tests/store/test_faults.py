@@ -149,7 +149,7 @@ def test_each_damaged_file_is_named(own, damage):
 
 def test_a_newer_store_is_refused_and_can_be_replaced(own, turtle):
     (own.path / MANIFEST).write_text(json.dumps({"format": 99}))
-    with pytest.raises(KglinkError, match=rf"{MANIFEST}.*format 99.*pip install"):
+    with pytest.raises(KglinkError, match=rf"{MANIFEST}.*format 99.*kglink load"):
         Store(own.path)
     load(own.path, turtle(':a rdfs:label "A" .'), progress=False)
     assert list(own) == [EX + "a"]

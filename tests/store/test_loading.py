@@ -141,6 +141,15 @@ def test_workers_need_no_main_guard_and_build_the_same_store(turtle, tmp_path):
     assert _layer(tmp_path / "one") == _layer(tmp_path / "many") != {}
 
 
+def test_many_shards_are_bundled_in_their_order(turtle, tmp_path, monkeypatch):
+    sources = [turtle(f':a rdfs:label "Name {n}" ; :next :e{n} .') for n in range(7)]
+    sources.insert(0, turtle("<http://dbpedia.org/resource/Velmar> a :Town ."))
+    load(tmp_path / "apart", sources, workers=1, progress=False)
+    monkeypatch.setattr("kg_loaders.store.build.bundles.MOST_FILES", 3)
+    assert len(load(tmp_path / "bundled", sources, workers=1, progress=False)) == 2
+    assert _layer(tmp_path / "apart") == _layer(tmp_path / "bundled")
+
+
 def test_a_mapper_may_run_the_tasks_apart_twice_and_in_any_order(turtle, tmp_path):
     def elsewhere(function, items):
         tasks = [pickle.loads(pickle.dumps(partial(function, item))) for item in items]

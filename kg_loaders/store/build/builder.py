@@ -10,6 +10,7 @@ from kg_loaders.facts import Role
 from kg_loaders.profiles.titles import title
 from kg_loaders.readers.narrowing import narrow
 from kg_loaders.readers.options import ReadOptions
+from kg_loaders.store.build.bundles import bundled
 from kg_loaders.store.build.database import Database, among, database
 from kg_loaders.store.build.extraction import Job, Shards
 from kg_loaders.store.build.name_tables import write_names
@@ -22,8 +23,10 @@ from kg_loaders.store.schema import NAMING, POPULARITY, State
 class Builder:
     """Holds the resolved graph, which can be questioned before it is written."""
 
-    def __init__(self, db: Database, shards: Shards, bar: tqdm) -> None:
-        self._db, self._shards, self._bar = db, shards, bar
+    def __init__(self, db: Database, shards: Shards, spill: Path, bar: tqdm) -> None:
+        self._db, self._shards, self._spill, self._bar = db, shards, spill, bar
+        self._files: dict[str, list[str]] = {table: [] for table in TABLES}
+        self._shards_read = 0
         self._read_shards()
 
     def name_articles(self, options: ReadOptions) -> None:
@@ -67,8 +70,11 @@ class Builder:
             self._bar.update()
 
     def _read_shards(self) -> None:
-        for table in TABLES:
-            self._db.view(f"shard_{table}", self._shards.files(table))
+        for table, files in self._files.items():
+            new = self._shards.files(table)[self._shards_read :]
+            files += bundled(new, self._spill, self._db.threads)
+            self._db.view(f"shard_{table}", files)
+        self._shards_read = len(self._shards.sources)
 
     def _title_jobs(self, options: ReadOptions) -> Iterator[Job]:
         self._db.run(f"""
@@ -90,4 +96,4 @@ def builder(shards: Shards, spill: Path, progress: bool) -> Iterator[Builder]:
         database(spill, shards.workers) as db,
         tqdm(desc="Indexing", total=5, unit="step", disable=not progress) as bar,
     ):
-        yield Builder(db, shards, bar)
+        yield Builder(db, shards, spill, bar)

@@ -14,6 +14,7 @@ from kg_loaders.errors import KglinkError
 
 MEGABYTES_A_THREAD = 200
 _MOST_THREADS = 16
+_USUAL_MEGABYTES = 2_600  # keeps the whole process under 4 GB
 _MOST_MEGABYTES = 32_000
 _BATCH_ROWS = 50_000
 
@@ -37,7 +38,7 @@ class Database:
         """Adds the column `place`, which numbers the rows in the order of the files."""
         patterns = [*map(glob.escape, parquet_files)]
         rows = self._connection.read_parquet(patterns, hive_partitioning=False)
-        rows.project("*, file_index << 28 | file_row_number::UBIGINT AS place").create_view(name)
+        rows.project("*, file_index << 32 | file_row_number::UBIGINT AS place").create_view(name)
 
     def run(self, script: str) -> None:
         for statement in script.split(";"):
@@ -55,7 +56,7 @@ class Database:
 
     def _with_room(self, step: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
         """Even on disk, a step needs one partition in memory. If that fails, it gets more."""
-        megabytes = max(2, self.threads) * MEGABYTES_A_THREAD
+        megabytes = min(max(2, self.threads) * MEGABYTES_A_THREAD, _USUAL_MEGABYTES)
         while True:
             try:
                 self._connection.execute(f"SET memory_limit = '{megabytes}MB'")
