@@ -1,9 +1,10 @@
 """Downloads a source into the cache, and resumes where an earlier try stopped."""
 
+import base64
 import hashlib
 import re
 import time
-from http.client import HTTPException, IncompleteRead
+from http.client import HTTPException, HTTPResponse, IncompleteRead
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.parse import unquote, urlsplit
@@ -31,7 +32,7 @@ def shown(url: str) -> str:
 
 def remote_size(url: str) -> int | None:
     try:
-        with urlopen(Request(url, headers=_HEADERS, method="HEAD"), timeout=TIMEOUT) as reply:
+        with _open(url, "HEAD", {}) as reply:
             return int(reply.headers.get("Content-Length", 0)) or None
     except (OSError, HTTPException, ValueError):
         return None
@@ -60,6 +61,17 @@ def download(url: str) -> Path:
                     ) from None
 
 
+def _open(url: str, method: str, headers: dict[str, str]) -> HTTPResponse:
+    """A user and password in the URL go to its own server alone, not to where that redirects."""
+    parts = urlsplit(url)
+    login, _, host = parts.netloc.rpartition("@")
+    request = Request(parts._replace(netloc=host).geturl(), None, _HEADERS | headers, method=method)
+    if login:
+        token = base64.b64encode(unquote(login).encode()).decode()
+        request.add_unredirected_header("Authorization", f"Basic {token}")
+    return urlopen(request, timeout=TIMEOUT)
+
+
 def _may_pass(error: Exception) -> bool:
     if isinstance(error, HTTPError):
         return error.code in (408, 416, 429) or error.code >= 500
@@ -77,7 +89,7 @@ class _Transfer:
 
     def run(self) -> Path:
         try:
-            reply = urlopen(Request(self._url, headers=self._headers()), timeout=TIMEOUT)
+            reply = _open(self._url, "GET", self._conditions())
         except HTTPError as error:
             if error.code == 304:
                 return self._path
@@ -115,13 +127,13 @@ class _Transfer:
                 raise ConnectionError("the connection closed early")
         return self._part.replace(self._path)
 
-    def _headers(self) -> dict[str, str]:
+    def _conditions(self) -> dict[str, str]:
         if not self._version.exists():
-            return _HEADERS
+            return {}
         validator = self._version.read_text().partition("\n")[0]
         if self.received:
-            return _HEADERS | {"Range": f"bytes={self.received}-"}
+            return {"Range": f"bytes={self.received}-"}
         if validator and self._path.exists():
             condition = "If-Modified-Since" if validator.endswith("GMT") else "If-None-Match"
-            return _HEADERS | {condition: validator}
-        return _HEADERS
+            return {condition: validator}
+        return {}

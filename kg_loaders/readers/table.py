@@ -2,13 +2,12 @@
 
 import json
 import re
-import sys
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from io import BufferedReader
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from kg_loaders.errors import KglinkError
 from kg_loaders.readers.delimited import Record, column_key, read_records, records
@@ -30,18 +29,15 @@ class Row(NamedTuple):
 
 
 def rows(path: str | Path, expect: Collection[str] = ()) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Streams each row's line number and its cells by column. "-" is standard input.
+    """Streams each row's line number and its cells by column.
 
     The `expect`ed column names tell the header from a title above it. CSV cells are always text.
     """
-    if str(path) == "-":
-        stdin = cast(BufferedReader, sys.stdin.buffer)
-        yield from _sound(
-            stdin if hasattr(stdin, "peek") else BufferedReader(stdin), "stdin", expect
-        )
-    else:
-        with unpacked(Path(path)) as (content, _):
-            yield from _sound(content, str(path), expect)
+    with unpacked(Path(path)) as (content, _):
+        for line, cells, fault in read_rows(content, str(path), expect):
+            if fault:
+                raise KglinkError(f"{path}, line {line}: {fault}. Mend that line.")
+            yield line, cells
 
 
 def find_column(columns: Iterable[str], *names: str) -> str | None:
@@ -66,15 +62,6 @@ def read_rows(content: BufferedReader, file: str, expect: Collection[str]) -> It
     if head and _JSON_LIST.match(head[-1]):
         return _json_list(lines, file)
     return _delimited(records(lines, expect))
-
-
-def _sound(
-    content: BufferedReader, file: str, expect: Collection[str]
-) -> Iterator[tuple[int, dict[str, Any]]]:
-    for line, cells, fault in read_rows(content, file, expect):
-        if fault:
-            raise KglinkError(f"{file}, line {line}: {fault}. Mend that line.")
-        yield line, cells
 
 
 def _delimited(found: Iterator[Record]) -> Iterator[Row]:

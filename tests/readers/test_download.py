@@ -1,5 +1,6 @@
 import gzip
 import threading
+from base64 import b64encode
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -29,6 +30,7 @@ class Handler(BaseHTTPRequestHandler):
         status = 304 if self.headers["If-None-Match"] == tag else 206 if asked else 200
         status = server.failures.pop(0) if server.failures else status
         server.log.append((status, start))
+        server.login = self.headers["Authorization"]
         self.send_response(status)
         self.send_header("ETag", tag)
         if status == 206:
@@ -59,6 +61,15 @@ def server(tmp_path, monkeypatch):
 def test_a_url_is_a_source(server, read):
     assert blocks.size(server.url) == len(BODY)
     assert len(read(server.url).of(Role.LABEL)) == 500
+
+
+def test_a_password_is_sent_and_never_shown(server):
+    url = server.url.replace("//", "//ann:p%40ss@")
+    assert download(url).read_bytes() == BODY
+    assert server.login == "Basic " + b64encode(b"ann:p@ss").decode()
+    server.failures = [403]
+    with pytest.raises(KglinkError, match=r"^Cannot download http://127[^@]*$"):
+        download(url)
 
 
 def test_a_broken_transfer_resumes(server):

@@ -93,11 +93,10 @@ def test_half_a_surrogate_pair_is_replaced(write):
     assert row == {"text": "😀 \ufffd"}
 
 
-def test_standard_input_streams_and_stays_open(monkeypatch):
-    stdin = io.TextIOWrapper(io.BufferedReader(io.BytesIO(b'{"text": "a"}\n' * 50_000)))
-    monkeypatch.setattr("sys.stdin", stdin)
-    assert next(rows("-")) == (1, {"text": "a"})
-    assert stdin.buffer.tell() < 100_000
+def test_a_stream_is_read_lazily_and_stays_open():
+    stream = io.BufferedReader(io.BytesIO(b'{"text": "a"}\n' * 50_000))
+    assert next(read_rows(stream, "a", ())) == (1, {"text": "a"}, "")
+    assert stream.tell() < 100_000
 
 
 CELL = st.text(st.sampled_from('ab é東 ,;|\t"\n\r\u2028'), max_size=6)

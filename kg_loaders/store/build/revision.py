@@ -49,7 +49,7 @@ class Revision:
         self._has_names = False
         for file in change.files("facts"):
             table = pq.ParquetFile(file).read(["s", "role", "o"])
-            s, role, o = (column.fill_null(0).to_numpy() for column in table.columns)
+            s, role, o = (column.to_numpy() for column in table.columns)
             subjects.append(np.unique(s))
             objects.append(np.unique(o[np.isin(role, LINKING)]))
             leaving.append(s[np.isin(role, (Role.EXCLUDED, Role.REDIRECT))])

@@ -43,7 +43,7 @@ def read_sources(
     counts = _popularity_jobs(popularity_file, options.base) if popularity_file else ()
     if mapper:
         shards.extract(counts)
-        placed = [_name(s) if isinstance(s, str | Path) and not is_url(s) else s for s in sources]
+        placed = [Path(s).absolute() if _is_file(s) else s for s in sources]
         for written in mapper(partial(_extract_source, shards.folder, options), placed):
             shards.adopt(written)
     else:
@@ -85,11 +85,14 @@ def _judge(readings: dict[str, Reading]) -> list[dict[str, Any]]:
     return [{"source": name, **asdict(reading)} for name, reading in readings.items()]
 
 
+def _is_file(source: object) -> bool:
+    return isinstance(source, str | os.PathLike) and not is_url(source)
+
+
 def _name(source: Any) -> str:
-    if not isinstance(source, str | Path):
-        return "rdflib.Graph"
-    name = shown(str(source)) if is_url(source) else os.path.abspath(source)  # noqa: PTH100
-    return name.encode(errors="replace").decode()
+    if _is_file(source):
+        return os.path.abspath(source).encode(errors="replace").decode()  # noqa: PTH100
+    return shown(source) if is_url(source) else "rdflib.Graph"
 
 
 def _settings(options: ReadOptions) -> object:
