@@ -59,7 +59,7 @@ def read(store: Path) -> Manifest:
         if content["format"] > FORMAT:
             raise KglinkError(
                 f"{file} is of store format {content['format']}, and this kglink reads up to "
-                f"{FORMAT}. Run `pip install -U kglink`, or build it again with `kglink load`."
+                f"{FORMAT}. Upgrade kglink, or build it again with `kglink load`."
             )
         layers = [LayerRecord(**layer) for layer in content["layers"]]
         if not layers:

@@ -36,7 +36,7 @@ class PieceTokenizer:
 
 def convert(tokenizer: Path, folder: Path) -> None:
     """Writes the files of a `PieceTokenizer` that equals a `tokenizer.json`."""
-    from sentencepiece.sentencepiece_model_pb2 import ModelProto
+    from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
     rules = json.loads(tokenizer.read_bytes())
     model, kind = ModelProto(), ModelProto.SentencePiece
