@@ -43,8 +43,11 @@ class _Commands(click.Group):
             raise click.UsageError(f"{message} See `{command} --help`.") from error
         except BrokenPipeError:
             raise  # click leaves quietly, as `kglink link | head` needs
-        except (KglinkError, OSError) as error:
+        except KglinkError as error:
             raise click.ClickException(printable(str(error))) from error
+        except OSError as error:
+            advice = "Check the path, the free space and the access rights."
+            raise click.ClickException(f"{printable(str(error))}. {advice}") from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,14 +1,17 @@
 """The options that several commands share."""
 
 import os
+from functools import partial
 
 import click
 
 
-def _silence_libraries(_: click.Context, __: click.Parameter, progress: bool) -> bool:
+def _silence_libraries(context: click.Context, _: click.Parameter, progress: bool) -> bool:
     """tqdm takes its defaults from the environment, also where transformers draws with it."""
-    if not progress:
-        os.environ.update(TQDM_DELAY="inf", HF_HUB_DISABLE_PROGRESS_BARS="1")
+    for name, value in {"TQDM_DELAY": "inf", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}.items():
+        if not progress and name not in os.environ:
+            os.environ[name] = value
+            context.call_on_close(partial(os.environ.pop, name))
     return progress
 
 

@@ -207,8 +207,7 @@ kglink.cli.main(sys.argv[1:], standalone_mode=False)
 from tqdm.auto import tqdm
 list(tqdm(range(3), "Loading weights"))"""
     command = [sys.executable, "-c", script, *LINK, "Oslo", option]
-    usual = {name: value for name, value in os.environ.items() if not name.startswith("TQDM_")}
-    shown = subprocess.run(command, capture_output=True, check=True, env=usual).stderr
+    shown = subprocess.run(command, capture_output=True, check=True).stderr
     assert bool(shown) == is_shown
 
 
