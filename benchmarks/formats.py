@@ -120,6 +120,6 @@ def measure(folder, count):
 
 
 if __name__ == "__main__":
-    for size in sys.argv[1:] or (100, 100_000):
+    for size in sys.argv[1:] or (100, 20_000):
         with tempfile.TemporaryDirectory() as work:
             measure(Path(work), int(size))

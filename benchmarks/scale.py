@@ -1,6 +1,6 @@
 """Loads the Wikidata slice alone and with millions of generated entities, and links on each.
 
-    python -m benchmarks.scale WORK [--millions 2.5 10] [--workers N]
+    python -m benchmarks.scale WORK [--millions 2 10] [--workers N]
 
 WORK gets the stores, and needs 2 GB for each million. Linking runs on one thread and is timed in
 CPU time, in a new process, after another has filled the caches on disk.
@@ -71,7 +71,7 @@ def compare_linking(folders):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--millions", type=float, nargs="+", default=[2.5, 10])
+    parser.add_argument("--millions", type=float, nargs="+", default=[2, 10])
     parser.add_argument("--workers", default=str(os.cpu_count()))
     given = parser.parse_args()
     options, folders = ["--workers", given.workers], [given.work / "slice"]

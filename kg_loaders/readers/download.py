@@ -109,7 +109,7 @@ class _Transfer:
             ).startswith(f"bytes {self.received}-"):
                 self._part.unlink()
                 raise ConnectionError("the file changed on the server")
-            total = int(size) if str(size).isdecimal() else None
+            total = int(str(size)) if str(size).isdecimal() else None
             with (
                 self._part.open("ab") as part,
                 tqdm(

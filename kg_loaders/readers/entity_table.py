@@ -30,7 +30,7 @@ def split_table(content: BufferedReader, file: str, options: ReadOptions) -> Ite
     expected = [*SYNONYMS["id"], *SYNONYMS["label"], *SYNONYMS, *chosen.values()]
     rows, header, key = read_rows(content, file, expected), _headers(chosen), ""
     by_label: dict[str, int] = {}
-    while batch := [*map(tuple, islice(rows, BLOCK_ROWS))]:
+    while batch := [(line, cells, fault) for line, cells, fault in islice(rows, BLOCK_ROWS)]:
         if not key and (names := tuple({name: None for _, cells, _ in batch for name in cells})):
             key = _choose_key(file, names, chosen)
             if column := Header(names, chosen).column("popularity"):

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from tqdm import tqdm
 
@@ -85,7 +85,7 @@ def _judge(readings: dict[str, Reading]) -> list[dict[str, Any]]:
     return [{"source": name, **asdict(reading)} for name, reading in readings.items()]
 
 
-def _is_file(source: object) -> bool:
+def _is_file(source: object) -> TypeGuard[str | Path]:
     return isinstance(source, str | os.PathLike) and not is_url(source)
 
 
