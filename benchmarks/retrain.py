@@ -39,7 +39,8 @@ def on_both_graphs(name, preset, work):
     descent = Descent(options.epochs, options.rate, Random(0), tqdm, "cpu")
     course = Course(gold, options.invented, encoder, descent, Checkpoint(work / name), seed=0)
     record = {"gold": recorded(files), "preset": preset, "options": as_dict(options), "seed": 0}
-    replace(course.teach(untrained(encoder, 0)), training=record).write(SHIPPED / name)
+    saved = course.teach(course.teach_names(untrained(encoder, 0)))
+    replace(saved, training=record).write(SHIPPED / name)
 
 
 RECIPES = {

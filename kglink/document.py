@@ -11,6 +11,8 @@ from kglink.explanation import Evidence
 
 Span = tuple[int, int]
 
+_NO_EVIDENCE = Evidence()
+
 
 @dataclass(slots=True)
 class Option:
@@ -21,7 +23,7 @@ class Option:
     query: str = ""  # what that search looked for: the mention, or another form of it
     likeness: float = 0.0  # of their meanings, if it was found by meaning
     score: float = 0.0
-    evidence: Evidence = field(default_factory=Evidence)
+    evidence: Evidence = _NO_EVIDENCE
 
 
 @dataclass(slots=True)
@@ -33,6 +35,7 @@ class Mention:
     end: int
     probability: float = 1.0  # that the span is a name, whatever the graph holds
     options: list[Option] = field(default_factory=list)
+    place: Any = field(default=None, compare=False)  # in the space of names, once it is needed
 
     def add(self, options: Iterable[Option]) -> None:
         """Each entity stays under the first search that found it."""
@@ -80,6 +83,14 @@ class Document:
 
     def mention(self, start: int, end: int, probability: float = 1.0) -> Mention:
         return Mention(self.text[start:end], start, end, probability)
+
+    def rivals(self) -> list[list[Mention]]:
+        """For each mention, the others that cannot be linked along with it."""
+        others = () if self.given else self.mentions
+        return [
+            [o for o in others if o.start < m.end and m.start < o.end and o is not m]
+            for m in self.mentions
+        ]
 
     def as_written(self, mention: Mention, name: str) -> str:
         """The mention, with the marks after it that end the name too: "C++", "U.S.", "Yahoo!"."""

@@ -1,4 +1,4 @@
-"""Candidates by meaning, for names that no spelling reaches: "dänischen" is close to "Denmark"."""
+"""xLNN-EL's candidates by meaning. Unlike the glossary, it needs no training for its encoder."""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kg_loaders.graph import KnowledgeGraph, NameKind
+from kg_loaders.graph import KnowledgeGraph
 from kg_loaders.names import key
 from kglink.candidates.forms import forms
-from kglink.candidates.meanings import Meanings
+from kglink.candidates.glossary import Glossary
 from kglink.candidates.search import Query, adjusted_spans, search
-from kglink.document import Document, Mention
+from kglink.document import Document
 
-POSSIBLE, LIKELY = 0.03, 0.25  # probabilities of a mention
+POSSIBLE, _PLAUSIBLE, LIKELY = 0.03, 0.06, 0.25  # probabilities of a mention
 _FEW = 3
 _SIGNS = re.compile(r"[+#]+")
 
@@ -19,7 +19,7 @@ _SIGNS = re.compile(r"[+#]+")
 @dataclass(frozen=True)
 class Reach:
     limit: int  # namesakes for a possible mention
-    meanings: Meanings | None  # without it, the dear searches are left out too
+    glossary: Glossary | None  # without it, the dear searches are left out too
 
     def __call__(self, documents: Sequence[Document], kg: KnowledgeGraph) -> None:
         queries = [Query(m, m.text, d.lang) for d in documents for m in d.mentions]
@@ -28,25 +28,19 @@ class Reach:
         search((q for q in queries if q.mention.probability < POSSIBLE), kg, "exact", _FEW)
 
         likely = [query for query in possible if query.mention.probability >= LIKELY]
-        unknown = [query for query in likely if not _known(query.mention)]
+        unknown = [query for query in likely if not query.mention.is_named()]
         if kg.indexed:
-            tried = possible if self.meanings else unknown
+            tried = possible if self.glossary else unknown
             search(_in_other_forms(tried), kg, "exact", _FEW)
             search(_adjusted(documents), kg, "exact", _FEW)
-        if self.meanings:
+        if self.glossary:
             search((q for q in unknown if len(key(q.name)) > 3), kg, "fuzzy", 5)
             search(unknown, kg, "words", 8)
-        if self.meanings and kg.indexed:
-            vague = [q.mention for q in likely if " " not in q.name or not _known(q.mention)]
-            self.meanings.nearest(vague, kg)
-            self.meanings.translated([query.mention for query in unknown], kg)
+        if self.glossary and kg.indexed:
+            mentions = ((d, m) for d in documents for m in d.mentions)
+            self.glossary([(d, m) for d, m in mentions if m.probability >= _PLAUSIBLE], kg)
         for document in documents:
             _tell_signs_apart(document)
-
-
-def _known(mention: Mention) -> bool:
-    """Whether the mention is the whole of some entity's name."""
-    return any(o.query == mention.text and o.match.kind < NameKind.PART for o in mention.options)
 
 
 def _in_other_forms(queries: Sequence[Query]) -> list[Query]:
@@ -55,7 +49,7 @@ def _in_other_forms(queries: Sequence[Query]) -> list[Query]:
         query._replace(name=form)
         for query in queries
         for form in forms(query.name)
-        if len(form) >= len(query.name) - 2 or not _known(query.mention)
+        if len(form) >= len(query.name) - 2 or not query.mention.is_named()
     ]
 
 

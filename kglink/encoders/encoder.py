@@ -3,7 +3,7 @@
 import importlib.util
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Protocol
@@ -33,7 +33,7 @@ class Encoding:
         return self.layers[:, -1]
 
 
-class Tokenizer(Protocol):
+class Tokenizer(Hashable, Protocol):
     def encode(self, text: str, /, *, add_special_tokens: bool = True) -> tokenizers.Encoding:
         """Pads nothing, and cuts at MAX_TOKENS."""
 

@@ -1,13 +1,13 @@
 """How well a candidate goes with the candidates of the text's other mentions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from kg_loaders.names import words
 from kglink.document import Document
 from kglink.encoders.pooled import unit
-from kglink.features.profiles import Profile
+from kglink.features.context import Portrait
 
 COLUMNS = (
     *("company", "joined", "joined_to_any", "joined_lead", "shared_neighbours"),
@@ -15,9 +15,7 @@ COLUMNS = (
 )
 
 
-def coherence_features(
-    document: Document, profiles: Sequence[Profile], vectors: np.ndarray
-) -> Iterator[np.ndarray]:
+def coherence_features(document: Document, portraits: Sequence[Portrait]) -> np.ndarray:
     """A row of COLUMNS for each option. Others count by their score so far."""
     options = [(mention, option) for mention in document.mentions for option in mention.options]
     starts, ends, likely, scores = np.array(
@@ -25,8 +23,8 @@ def coherence_features(
     ).T
     apart = (ends[:, None] <= starts) | (ends <= starts[:, None])
     if not apart.any():
-        yield from np.zeros((len(options), len(COLUMNS)))
-        return
+        return np.zeros((len(options), len(COLUMNS)))
+    profiles = [portrait.profile for portrait in portraits]
     iris = [option.match.iri for _, option in options]
     pairs = {(s, o) for s, _, o in document.triples} | {(o, s) for s, _, o in document.triples}
     names = [f" {' '.join(words(mention.text))} " for mention, _ in options]
@@ -37,7 +35,7 @@ def coherence_features(
         joined[i, j] = (iris[i], iris[j]) in pairs
         shared[i, j] = min(3, len(profiles[i].linked & profiles[j].linked)) / 2
         named[i, j] = names[j] in profiles[i].words
-    units = unit(vectors)
+    units = unit(np.array([portrait.entity for portrait in portraits], float))
     company = other @ scores
     any_joined = (joined * likely).max(1)
     rivals_joined = ((~apart & ~same) * any_joined).max(1)
@@ -52,4 +50,4 @@ def coherence_features(
         (other * (units @ units.T)) @ scores / (company + 0.2),
         ((apart & same) * scores).max(1),
     )
-    yield from np.stack(columns, 1)
+    return np.stack(columns, 1)

@@ -23,10 +23,10 @@ ROUTE = (
     *(f"is_{kind.name.lower()}" for kind in NameKind),
 )
 SPELLING = (
-    *("same_text", "same_letters", "same_words", "ratio", "length_ratio", "words_of_mention"),
-    *("words_of_name", "same_last_word", "name_in_lower_case", "name_in_capitals", "qualified"),
+    *("same_text", "same_letters", "name_in_lower_case", "name_in_capitals", "qualified"),
+    *("same_words", "ratio", "length_ratio", "words_of_mention", "words_of_name", "same_last_word"),
     *("edits", "sorted_ratio", "same_start", "other_digits", "name_starts_mention"),
-    "without_first_word",
+    *("without_first_word", "swapped_words"),
 )
 MEANING = ("likeness", "in_english", "rest_in_text")
 PRIOR = ("ranked", "fame", "fame_lead", "share", "namesakes")
@@ -37,6 +37,8 @@ _ROUTES = {
     for search in _SEARCHES
     for kind in NameKind
 }
+_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
+_NUMERALS = {"x" * (n // 10) + _UNITS[n % 10]: str(n) for n in range(1, 40)}
 _RANKED = log(300)  # a graph whose top prior is smaller says little about prominence
 _KIND_DISCOUNTS = (0, 0, 0.08, 0.2)  # on the scale of fame
 _ROUTE_DISCOUNT = 0.3
@@ -49,13 +51,13 @@ def name_features(document: Document, top_prior: float) -> Iterator[tuple[float,
     """
     cased = case_style(document.text) == "mixed"
     ranked, scale = min(1, log(top_prior) / _RANKED), max(log(top_prior), _RANKED)
+    known = {id(mention) for mention in document.mentions if mention.is_named()}
     everything = set(words(f"{document.text} {document.context}"))
-    known = [m for m in document.mentions if m.is_named()]
-    for mention in document.mentions:
+    for mention, rivals in zip(document.mentions, document.rivals(), strict=True):
         if not mention.options:
             continue
-        span = _span(document, mention, cased, known)
         own = words(mention.text)
+        span = _span(document, mention, len(own), cased, rivals, known)
         around = everything.difference(own)
         searches = [_search(option, mention) for option in mention.options]
         fames = [log(option.match.prior) / scale for option in mention.options]
@@ -75,21 +77,30 @@ def name_features(document: Document, top_prior: float) -> Iterator[tuple[float,
                 *span,
                 *_ROUTES[search, match.kind],
                 *_spelling(document.as_written(mention, match.name), match.name),
-                *(max(0, 3 * option.likeness - 2), bool(match.languages & ENGLISH)),
+                *(max(0, 3 * option.likeness - 1.2), bool(match.languages & ENGLISH)),
                 _rest_in_text(match.name, own, around),
                 *(ranked, 2 * fame, 2 * lead, exp(12 * claim) / total, namesakes),
             )
 
 
 def _span(
-    document: Document, mention: Mention, cased: bool, known: list[Mention]
+    document: Document,
+    mention: Mention,
+    count: int,
+    cased: bool,
+    rivals: list[Mention],
+    known: set[int],
 ) -> tuple[float, ...]:
-    text, count = mention.text, len(words(mention.text))
-    rivals = [m for m in document.mentions if m is not mention and m.overlaps(mention)]
-    rivals = [] if document.given else rivals
-    others = [m for m in rivals if any(m is other for other in known)]
-    outer = [m.probability for m in rivals if m.start <= mention.start and mention.end <= m.end]
-    inner = [m.probability for m in rivals if mention.start <= m.start and m.end <= mention.end]
+    """`count` is of the mention's words, and `known` has the ids of the mentions that are names."""
+    text, start, end = mention.text, mention.start, mention.end
+    outer = inner = best_name = 0.0
+    inside_a_name = False
+    for rival in rivals:
+        around = rival.start <= start and end <= rival.end
+        outer += around * rival.probability
+        inner += (start <= rival.start and rival.end <= end) * rival.probability
+        if id(rival) in known:
+            best_name, inside_a_name = max(best_name, rival.probability), inside_a_name or around
     return (
         _odds(mention.probability),
         document.given,
@@ -100,11 +111,11 @@ def _span(
         cased,
         cased and text.isupper(),
         text.isdigit(),
-        _odds(max((other.probability for other in others), default=0)),
-        any(other.start <= mention.start and mention.end <= other.end for other in others),
-        any(other is mention for other in known),
-        _odds(min(1, sum(outer))),
-        _odds(min(1, sum(inner))),
+        _odds(best_name),
+        inside_a_name,
+        id(mention) in known,
+        _odds(min(1, outer)),
+        _odds(min(1, inner)),
         mention.start == 0 and text[0].isupper() and not document.text.isupper(),
         cased and count > 1 and text[0].isupper() and text.rpartition(" ")[2][:1].isupper(),
         cased and _has_capitalised_neighbour(document.text, mention),
@@ -127,33 +138,45 @@ def _spelling(text: str, name: str) -> tuple[float, ...]:
     if "(" not in text and "," not in text:
         name = short
     own, its = words(text), words(name)
+    cases = text == name, text.casefold() == name.casefold(), name[:1].islower(), name.isupper()
+    return *cases, qualified, *(_SAME_WORDS if own == its else _compared(own, its))
+
+
+def _compared(own: list[str], its: list[str]) -> tuple[float, ...]:
     spelt, named = "".join(own), "".join(its)
     shared = len(set(own) & set(its))
+    rests = " ".join([w for w in own if w not in its]), " ".join([w for w in its if w not in own])
     return (
-        text == name,
-        text.casefold() == name.casefold(),
         own == its,
         fuzz.ratio(spelt, named) / 100,
         max(-2, min(2, log((len(named) + 1) / (len(spelt) + 1)))),
-        shared / max(len(own), 1),
-        shared / max(len(its), 1),
+        shared / max(len(set(own)), 1),
+        shared / max(len(set(its)), 1),
         own[-1:] == its[-1:],
-        name[:1].islower(),
-        name.isupper(),
-        qualified,
         min(4, OSA.distance(spelt, named)) / 2,
         fuzz.ratio(" ".join(sorted(own)), " ".join(sorted(its))) / 100,
         spelt[:3] == named[:3],
-        {*filter(str.isdigit, own)} != {*filter(str.isdigit, its)},
+        _numbers(own) != _numbers(its),
         spelt.startswith(named),
         its[1:] == own and len(its[0]) < 4 if its else False,
+        1 - fuzz.ratio(*rests) / 100 if all(rests) else 0,
     )
+
+
+def _numbers(words: list[str]) -> set[str]:
+    """Also those of "Henry VIII" and "Rocky II"."""
+    return {*filter(str.isdigit, words), *(_NUMERALS[w] for w in words[1:] if w in _NUMERALS)}
+
+
+_SAME_WORDS = _compared(["any"], ["any"])
 
 
 def _rest_in_text(name: str, own: list[str], around: set[str]) -> float:
     """The share of the name's further words that stand elsewhere: "Texas" for "Paris, Texas"."""
+    if around.isdisjoint(_long_words(name)):
+        return 0
     rest = [word for word in _long_words(name) if word not in own]
-    return sum(word in around for word in rest) / len(rest) if rest else 0
+    return sum(word in around for word in rest) / len(rest)
 
 
 @lru_cache(1 << 16)

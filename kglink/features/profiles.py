@@ -19,18 +19,15 @@ _TOKENS = 48
 
 @dataclass(frozen=True, slots=True)
 class Profile:
-    """Its own name is left out of each part: all its namesakes share that."""
+    """Its name is left out of each other part: all its namesakes share that."""
 
+    name: str  # its label, without a qualifier
     description: np.ndarray  # token ids
     kinds: np.ndarray  # of its types' and predicates' names
     neighbours: np.ndarray  # of its sampled neighbours' names
     words: str  # all those words, folded, each between spaces
     linked: frozenset[str]  # its sampled neighbours, types apart
     triples: tuple[str, ...]  # the sample, verbalised
-
-    def means(self, tokens: TokenVectors) -> np.ndarray:
-        parts = self.description, self.kinds, self.neighbours
-        return np.concatenate([tokens.mean(ids) for ids in parts])
 
     def __bool__(self) -> bool:
         return not self.words.isspace()
@@ -63,4 +60,4 @@ def _profile(
     description, kind_ids, neighbours = tokens.ids(parts, _TOKENS)
     folded = f" {' '.join(words(' '.join(parts)))} "
     triples = tuple(" ".join(names[term] for term in triple) for triple in sample[:5])
-    return Profile(description, kind_ids, neighbours, folded, frozenset(linked), triples)
+    return Profile(name, description, kind_ids, neighbours, folded, frozenset(linked), triples)

@@ -29,7 +29,7 @@ def shape_rows(document: Document) -> list[tuple[int, ...]]:
     gaps = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
     gaps[0], gaps[-1] = f"\0{gaps[0]}", f"{gaps[-1]}\0"
     return [
-        _shape(text[start:end], gaps[i][-2:], gaps[i + 1][:2], style)
+        _shape(_look(text[start:end]), gaps[i][-2:], gaps[i + 1][:2], style)
         for i, (start, end) in enumerate(words)
     ]
 
@@ -42,12 +42,18 @@ def spelling_rows(word: str) -> tuple[int, ...]:
 
 
 @lru_cache(1 << 16)
-def _shape(word: str, before: str, after: str, style: str) -> tuple[int, ...]:
+def _look(word: str) -> tuple[int, int]:
+    """Its case and its length."""
     tests = word.isdigit(), word.islower(), word.istitle(), word.isupper(), word.lower() == word
-    case = (*tests, True).index(True)
+    return (*tests, True).index(True), min(len(word), 8)
+
+
+@lru_cache(1 << 16)
+def _shape(look: tuple[int, int], before: str, after: str, style: str) -> tuple[int, ...]:
+    case, length = look
     traits = (
         f"{style} {case} {before[-1:] == chr(0)}",
-        f"{case} {min(len(word), 8)}",
+        f"{case} {length}",
         f"before {_kinds(before)}",
         f"after {_kinds(after)}",
     )

@@ -1,8 +1,8 @@
 """From features to probabilities: small networks give predicates, and a rule joins them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,27 +11,6 @@ from kglink.explanation import Evidence
 from kglink.mentions.spans import Array, Weights
 from kglink.rankers.logic.derivation import Derivation
 from kglink.rankers.logic.rule import Rule
-
-
-class Contest(NamedTuple):
-    """For each pair of a text's options, whether they compete and whether they agree."""
-
-    overlap: Array  # their spans overlap; true of an option and itself
-    same: Array  # they overlap, and are one entity
-
-    @classmethod
-    def of(cls, document: Document) -> "Contest":
-        number: dict[str, int] = {}
-        starts, ends, entities = np.array(
-            [
-                (*((i, i + 1) if document.given else (m.start, m.end)), entity)
-                for i, m in enumerate(document.mentions)
-                for option in m.options
-                for entity in [number.setdefault(option.match.iri, len(number))]
-            ]
-        ).T
-        overlap = (starts[:, None] < ends) & (starts < ends[:, None])
-        return cls(overlap, overlap & (entities[:, None] == entities))
 
 
 def predicates(w: Weights, names: Sequence[str], features: Array, xp: Any = np) -> dict[str, Array]:
@@ -52,16 +31,30 @@ class Judge:
         values = predicates(self.weights, self.names, features)
         slope, intercept = self.weights["calibration"].tolist()
         weights = np.exp(slope * self.rule(values) + intercept)
-        support, total = np.empty((2, len(weights)))
-        first = 0
-        for document in documents:
-            contest = Contest.of(document)
-            own = slice(first, first := first + len(contest.same))
-            support[own], total[own] = contest.same @ weights[own], contest.overlap @ weights[own]
+        support, total = np.array(list(_contests(documents, iter(weights.tolist())))).T
         options = (option for d in documents for m in d.mentions for option in m.options)
         for option, score in zip(options, (support / (1 + total)).round(6).tolist(), strict=True):
             option.score = score
         return Verdicts(self, values, weights, support, total)
+
+
+def _contests(
+    documents: Sequence[Document], weights: Iterator[float]
+) -> Iterator[tuple[float, float]]:
+    """For each option, the weight of its entity under all overlapping spans, and of all there."""
+    for document in documents:
+        own = {id(m): {o.match.iri: next(weights) for o in m.options} for m in document.mentions}
+        for mention, rivals in zip(document.mentions, document.rivals(), strict=True):
+            if mention.options:
+                support = own[id(mention)].copy()
+                total = sum(support.values())
+                for rival in rivals:
+                    for iri, weight in own[id(rival)].items():
+                        total += weight
+                        if iri in support:
+                            support[iri] += weight
+                for weight in support.values():
+                    yield weight, total
 
 
 @dataclass(frozen=True)

@@ -1,29 +1,33 @@
 """Puts the parts together from their saved weights."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from kglink.candidates.meanings import Meanings
+from kglink.candidates.glossary import Glossary
 from kglink.candidates.reach import Reach
 from kglink.encoders.encoder import Encoder, load_encoder
+from kglink.encoders.name_space import NameSpace
+from kglink.features import names
 from kglink.mentions.finder import SpanFinder
+from kglink.rankers.default.contexts import COLUMNS, Contexts
 from kglink.rankers.default.judge import Judge
-from kglink.rankers.default.scorer import Contexts, FullScorer, QuickScorer
+from kglink.rankers.default.scorer import FullScorer, QuickScorer
 from kglink.rankers.folder import Saved
 from kglink.rankers.logic.rule import Rule
 from kglink.rankers.parts import Ranker
 
 
 def build(saved: Saved, device: str) -> Ranker:
-    encoder = encoder_of(saved, device)
+    encoder, threshold = encoder_of(saved, device), saved.settings["threshold"]
+    space, first = name_space(saved, encoder), judge(saved, "first", names.COLUMNS)
     score = (
-        FullScorer(judge(saved, "first"), contexts(saved, encoder), judge(saved, "second"))
-        if encoder
-        else QuickScorer(judge(saved, "first"))
+        FullScorer(first, contexts(saved, space), judge(saved, "second", COLUMNS))
+        if space
+        else QuickScorer(first)
     )
-    return Ranker(finder(saved, encoder), reach(encoder), score, saved.settings["threshold"])
+    return Ranker(finder(saved, encoder), reach(space), score, threshold)
 
 
 def encoder_of(saved: Saved, device: str) -> Encoder | None:
@@ -31,22 +35,28 @@ def encoder_of(saved: Saved, device: str) -> Encoder | None:
 
 
 def finder(saved: Saved, encoder: Encoder | None) -> SpanFinder:
-    return SpanFinder(part(saved.weights, "spans"), encoder, floor=0.0005 if encoder else 0.015)
+    return SpanFinder(part(saved.weights, "spans"), encoder, floor=0.0005 if encoder else 0.004)
 
 
-def reach(encoder: Encoder | None) -> Reach:
-    return Reach(30, Meanings(encoder)) if encoder else Reach(5, None)
+def name_space(saved: Saved, encoder: Encoder | None) -> NameSpace | None:
+    return NameSpace(encoder, part(saved.weights, "space")) if encoder else None
 
 
-def contexts(saved: Saved, encoder: Encoder) -> Contexts:
-    return Contexts(encoder, part(saved.weights, "towers", np.float32))
+def reach(space: NameSpace | None) -> Reach:
+    return Reach(30, Glossary(space)) if space else Reach(5, None)
 
 
-def judge(saved: Saved, name: str) -> Judge:
-    settings = saved.settings[name]
-    return Judge(
-        Rule.from_json(settings["rule"]), settings["predicates"], part(saved.weights, name)
-    )
+def contexts(saved: Saved, space: NameSpace) -> Contexts:
+    return Contexts(space, part(saved.weights, "towers"), part(saved.weights, "languages"))
+
+
+def judge(saved: Saved, name: str, columns: Sequence[str]) -> Judge:
+    """It reads `columns` by their names, and gives no weight to those that it did not learn."""
+    settings, weights = saved.settings[name], part(saved.weights, name)
+    hidden = np.zeros((len(columns), weights["hidden"].shape[1]))
+    hidden[[columns.index(column) for column in settings["columns"]]] = weights["hidden"]
+    rule = Rule.from_json(settings["rule"])
+    return Judge(rule, settings["predicates"], weights | {"hidden": hidden})
 
 
 def part(

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from random import Random
 
-from kg_loaders.graph import Entity
+from kg_loaders.graph import Entity, KnowledgeGraph
 from kg_loaders.names import without_qualifier
 from kg_loaders.prefixes import expand
 from kg_loaders.store import Store
@@ -21,16 +21,20 @@ _ROLES = {role: set(map(expand, classes.split())) for role, classes in _ROLE_CLA
 _RANKS = 200_000
 
 
+def by_prominence(kg: KnowledgeGraph, count: int, even: int, rng: Random) -> list[str]:
+    """Draws as many entities from each power of ten of the ranks past the first `even`."""
+    ranked = kg.prominent(_RANKS)
+    low = min(even, len(ranked))
+    ranks = (low * ((low + len(ranked)) / low) ** rng.random() - low for _ in range(count))
+    return [ranked[int(rank)].iri for rank in ranks]
+
+
 class Cast:
     """A sample of the graph, in which prominent entities come up about as often as in real text."""
 
     def __init__(self, kg: Store, size: int, rng: Random) -> None:
         self.kg, self._rng = kg, rng
-        ranked = kg.prominent(_RANKS)
-        # As many from each power of ten of the ranks past a hundred, and a share from all alike.
-        low = min(100, len(ranked))
-        ranks = (low * ((low + len(ranked)) / low) ** rng.random() - low for _ in range(size))
-        iris = [ranked[int(rank)].iri for rank in ranks]
+        iris = by_prominence(kg, size, 100, rng)
         iris += kg.sample(size // 3, rng.randrange(2**32))
         everyone = [entity for entity in kg.entities(iris) if entity and entity.labels]
         self._pools: dict[tuple[str, str], list[Entity]] = defaultdict(list)

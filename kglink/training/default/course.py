@@ -16,15 +16,18 @@ from kglink.encoders.encoder import Encoder, Encoding
 from kglink.evaluation.gold import Example
 from kglink.features import names
 from kglink.rankers.default import ranker
+from kglink.rankers.default.contexts import COLUMNS
 from kglink.rankers.default.judge import Judge
-from kglink.rankers.default.scorer import COLUMNS
 from kglink.rankers.folder import Saved
 from kglink.training.checkpoint import Checkpoint, Step
 from kglink.training.default import judges
 from kglink.training.default.cast import Cast
 from kglink.training.default.descent import Arrays, Descent
+from kglink.training.default.glossing import WIDTH, other_names, train_space, untrained_space
 from kglink.training.default.invention import Inventor
+from kglink.training.default.languages import train_languages, untrained_languages
 from kglink.training.default.lessons import Lesson, from_gold
+from kglink.training.default.placing import with_spans
 from kglink.training.default.practice import rounds
 from kglink.training.default.spans import train_spans, untrained_spans
 from kglink.training.default.towers import Exercises, train_towers, untrained_towers
@@ -32,6 +35,8 @@ from kglink.training.examples import question
 
 THRESHOLD = 0.4  # for calibrated scores, the best F1 lies at about half of itself
 _FOLDS, _FOLD_SHARE = 3, 0.36  # of the invented lessons
+_MEMBERS = 3  # of a mean: of finishes, and of a predicate's networks in the pass that decides
+_REPEATS = 2  # more of each complete lesson, as these are few
 _RULE_EPOCHS = 3  # times those of the networks before them
 
 
@@ -73,10 +78,15 @@ def untrained(encoder: Encoder | None, seed: int) -> Saved:
     torch.manual_seed(seed)
     settings = {"encoder": encoder and encoder.name, "threshold": THRESHOLD}
     saved = _with(Saved("default", settings), "spans", untrained_spans(encoder))
-    saved = _with_judge(saved, "first", judges.untrained_judge(judges.FIRST, len(names.COLUMNS)))
+    first = judges.untrained_judge(judges.FIRST, len(names.COLUMNS), 1 if encoder else _MEMBERS)
+    saved = _with_judge(saved, "first", first)
     if encoder:
-        saved = _with(saved, "towers", untrained_towers(encoder))
-        saved = _with_judge(saved, "second", judges.untrained_judge(judges.SECOND, len(COLUMNS)))
+        saved = _with(saved, "space", untrained_space(encoder))
+        saved = _with(saved, "languages", untrained_languages(encoder))
+        saved = _with(saved, "towers", untrained_towers(encoder.embeddings.shape[1], WIDTH))
+        saved = _with_judge(
+            saved, "second", judges.untrained_judge(judges.SECOND, len(COLUMNS), _MEMBERS)
+        )
     return saved
 
 
@@ -88,11 +98,16 @@ class Course:
     descent: Descent
     checkpoint: Checkpoint
     seed: int
+    _exercises: Exercises | None = None
 
     def teach(self, saved: Saved) -> Saved:
+        if space := ranker.name_space(saved, self.encoder):
+            for lessons in (self.lessons.common, *self.lessons.folds):
+                lessons[:] = [with_spans(lesson, space) for lesson in lessons]
+            self._exercises = Exercises(space)
         saved = self._step("networks", lambda d: self._networks(saved, self.lessons.common, d))
         ruled = self._step("rules", lambda d: self._rules(saved, d))
-        return self._step("finish", lambda d: self._finish(ruled, self.lessons.folds, d))
+        return self._step("finish", partial(self._mean_finish, ruled))
 
     @cached_property
     def lessons(self) -> Syllabus:
@@ -112,10 +127,6 @@ class Course:
             self.encoder.remember(texts, self.descent)
         return Syllabus(parts[0], parts[1:])
 
-    @cached_property
-    def exercises(self) -> Exercises | None:
-        return Exercises(self.encoder) if self.encoder else None
-
     def _step(self, name: str, work: Callable[[Descent], Saved]) -> Saved:
         """Each step has its own seed, so that a resumed run ends as an unbroken one does."""
 
@@ -127,22 +138,44 @@ class Course:
         weights, settings = self.checkpoint.once(name, run)
         return Saved("default", settings, weights)
 
+    def teach_names(self, saved: Saved) -> Saved:
+        """The space of names and the languages: the encoder's knowledge, which suits any graph."""
+        return self._step("names", partial(self._names, saved)) if self.encoder else saved
+
+    def _names(self, saved: Saved, descent: Descent) -> Saved:
+        assert self.encoder
+        bare = [k for kg in self.gold for k in other_names(kg, 2 * self.invented, descent.rng)]
+        self.encoder.remember([lesson.document().readable for lesson in bare], descent)
+        lessons, descent = self.lessons.common + bare, replace(descent, epochs=2 * descent.epochs)
+        for name, train in ("space", train_space), ("languages", train_languages):
+            start = ranker.part(saved.weights, name)
+            saved = _with(saved, name, train(start, lessons, self.encoder, descent))
+        return saved
+
     def _networks(self, saved: Saved, lessons: list[Lesson], descent: Descent) -> Saved:
         spans = train_spans(ranker.part(saved.weights, "spans"), lessons, self.encoder, descent)
-        if self.exercises:
+        if self._exercises:
             towers = ranker.part(saved.weights, "towers")
-            saved = _with(saved, "towers", train_towers(towers, lessons, self.exercises, descent))
+            saved = _with(saved, "towers", train_towers(towers, lessons, self._exercises, descent))
         return _with(saved, "spans", spans)
 
     def _finish(self, saved: Saved, folds: Sequence[list[Lesson]], descent: Descent) -> Saved:
         """Goes on with the folds, and with some common lessons so as not to forget those."""
         new, common = list(chain(*folds)), self.lessons.common
         lessons = new + descent.rng.sample(common, min(len(common), len(new) // 2))
+        lessons += _REPEATS * [lesson for lesson in new if lesson.complete]
         return self._networks(saved, lessons, replace(descent, epochs=2, rate=descent.rate / 2))
+
+    def _mean_finish(self, saved: Saved, descent: Descent) -> Saved:
+        """The mean of several finishes owes less to the order of the lessons than any one."""
+        runs = [self._finish(saved, self.lessons.folds, descent).weights for _ in range(_MEMBERS)]
+        means = {name: np.mean([run[name] for run in runs], 0) for name in saved.weights}
+        return replace(saved, weights=means)
 
     def _rules(self, saved: Saved, descent: Descent) -> Saved:
         """Each fold is played by networks that have been finished on the others."""
-        folds, reach = self.lessons.folds, ranker.reach(self.encoder)
+        folds, space = self.lessons.folds, ranker.name_space(saved, self.encoder)
+        reach = ranker.reach(space)
         players = [self._finish(saved, folds[:i] + folds[i + 1 :], descent) for i in range(_FOLDS)]
         played = [
             rounds(fold, ranker.finder(player, self.encoder), reach, descent)
@@ -150,14 +183,18 @@ class Course:
         ]
         descent = replace(descent, epochs=_RULE_EPOCHS * descent.epochs)
         cases = [case for own in chain(*played) for case in own.cases()]
-        first = judges.train_judge(ranker.judge(saved, "first"), cases, descent)
-        if self.encoder:
+        first = judges.train_judge(
+            ranker.judge(saved, "first", names.COLUMNS), cases, 0.05, descent
+        )
+        if space:
             cases = []
             for player, fold in zip(players, played, strict=True):
-                contexts = ranker.contexts(player, self.encoder)
+                contexts = ranker.contexts(player, space)
                 for own in descent.progress(fold, "Weighing contexts"):
                     cases += own.survivors(first, contexts).cases()
-            second = judges.train_judge(ranker.judge(saved, "second"), cases, descent)
+            second = judges.train_judge(
+                ranker.judge(saved, "second", COLUMNS), cases, 0.15, descent
+            )
             saved = _with_judge(saved, "second", second)
         return _with_judge(saved, "first", first)
 
@@ -179,5 +216,7 @@ def _with(saved: Saved, name: str, weights: Arrays, dtype: type = np.float16) ->
 
 
 def _with_judge(saved: Saved, name: str, judge: Judge) -> Saved:
-    settings = {**saved.settings, name: {"rule": judge.rule.to_json(), "predicates": judge.names}}
+    columns = COLUMNS[: len(judge.weights["hidden"])]
+    own = {"rule": judge.rule.to_json(), "predicates": judge.names, "columns": columns}
+    settings = {**saved.settings, name: own}
     return replace(_with(saved, name, dict(judge.weights), np.float32), settings=settings)

@@ -11,7 +11,7 @@ from kg_loaders.names import ENGLISH
 
 
 class Hidden:
-    """Each view draws what to hide: some right entities, wrong ones, priors, text, triples."""
+    """A view for searches. Each draws what to hide: right entities, wrong ones, priors, names."""
 
     def __init__(self, kg: KnowledgeGraph, gold: Collection[str], rng: Random) -> None:
         self._kg, self._gold, self._salt = kg, frozenset(gold), rng.randrange(2**32)
@@ -21,8 +21,6 @@ class Hidden:
         self._others = rng.choices([1, 0.5, 0.2], sizes)[0]
         self._absent = {iri for iri in sorted(gold) if rng.random() > 0.94 * self._others**0.75}
         self._untranslated = self._gold if rng.random() < 0.15 else frozenset()
-        self._text, self._triples = rng.choices([(1, 1), (0, 1), (1, 0), (0, 0)], [82, 7, 6, 5])[0]
-        self.version = f"{kg.version} {self._text} {self._triples}"
         self.top_prior = 1.0 if self._priors == "flat" else kg.top_prior
 
     def __getattr__(self, name: str) -> Any:
@@ -48,6 +46,18 @@ class Hidden:
     ) -> list[Sequence[Match]]:
         found = self._kg.find(names, how, limit, lang)
         return [[seen for match in matches if (seen := self._seen(match))] for matches in found]
+
+
+class Blanked:
+    """A view for describing candidates, now and then without text or without triples."""
+
+    def __init__(self, kg: KnowledgeGraph, rng: Random) -> None:
+        self._kg = kg
+        self._text, self._triples = rng.choices([(1, 1), (0, 1), (1, 0), (0, 0)], [82, 7, 6, 5])[0]
+        self.version = f"{kg.version} {self._text} {self._triples}"
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._kg, name)
 
     def entities(self, iris: Sequence[str]) -> list[Entity | None]:
         found = self._kg.entities(iris)

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from kglink.document import Document
-from kglink.features import coherence, context, names
-from kglink.rankers.default.judge import Contest, Judge, predicates
-from kglink.rankers.default.scorer import COLUMNS
+from kglink.features import coherence, context, meaning, names
+from kglink.rankers.default.contexts import COLUMNS
+from kglink.rankers.default.judge import Judge, predicates
 from kglink.rankers.logic.learner import Learner
 from kglink.rankers.logic.rule import Rule
 from kglink.training.default.descent import Descent, Tensors, noise
@@ -24,6 +24,9 @@ READS = {
         "name_in_capitals",
         "same_text",
         "same_words",
+        "english_text",
+        "rare_mention",
+        "label_likeness",
         "ranked",
         "fame",
     ),
@@ -33,16 +36,19 @@ READS = {
         "cased_text",
         *names.SPELLING,
         *names.MEANING,
+        *meaning.COLUMNS,
         "ranked",
         "fame",
     ),
-    "prominence": (*_SITUATION, "whole_text", *names.PRIOR, "qualified", "likeness"),
+    "prominence": (*_SITUATION, "whole_text", *names.PRIOR, "qualified", "likeness", "label_lead"),
     "context": (
         *context.FIT,
         *context.DESCRIPTION,
         "whole_text",
         "known",
         "share",
+        "english_text",
+        "label_lead",
         "rest_in_text",
         "likeness",
     ),
@@ -53,7 +59,7 @@ FIRST = "alpha = 0.98\nscore = AND(mention, name, prominence)"
 SECOND = """alpha = 0.98
 Support = OR(context, relations, coherence)
 score = AND(mention, name, prominence, Support)"""
-_HIDDEN = 32  # units a predicate
+_HIDDEN = 32  # units a network
 _SLOPE = 12.0
 
 
@@ -78,21 +84,33 @@ def cases(
             places.setdefault(link.iri, []).append((link.start or 0, link.end or len(lesson.text)))
         right = np.array([touches(span, places.get(iri, ())) for span, iri in options])
         doubt = [touches(s, lesson.unsure) and not touches(s, lesson.spans) for s, _ in options]
-        overlap, same = Contest.of(document)
+        overlap, same = _contest(document)
         weights = lesson.weight * (right | ~np.array(doubt)) / same.sum(1)
         own = features[first : (first := first + len(options))].astype(np.float32)
         made.append(Case(own, overlap, same, right, weights))
     return made
 
 
-def untrained_judge(text: str, columns: int) -> Judge:
+def _contest(document: Document) -> tuple[np.ndarray, np.ndarray]:
+    """For each pair of options: whether they compete, as each does with itself, and agree."""
+    mentions = document.mentions
+    competing = [{id(m), *map(id, own)} for m, own in zip(mentions, document.rivals(), strict=True)]
+    spans = np.array([[id(other) in own for other in mentions] for own in competing])
+    owners = np.repeat(range(len(mentions)), [len(mention.options) for mention in mentions])
+    iris = np.array([option.match.iri for mention in mentions for option in mention.options])
+    overlap = spans[owners][:, owners]
+    return overlap, overlap & (iris[:, None] == iris)
+
+
+def untrained_judge(text: str, columns: int, members: int) -> Judge:
+    """Each predicate is the mean of `members` networks, which learn apart."""
     rule = Rule.parse(text)
     own = [name for name in READS if name in rule.features]
-    hidden, out = _masks(own, columns)
+    hidden, out = _masks(own, columns, members)
     weights = {
         "hidden": noise(*hidden.shape, scale=2) * hidden,
         "hidden_bias": np.zeros(len(out)),
-        "out": noise(*out.shape, scale=0.3) * out,
+        "out": noise(*out.shape, scale=0.3 / members**0.5) * out,
         # A weighted AND is flat unless its inputs are high, and an OR unless they are low.
         "out_bias": np.array([0.9 if name in FIRST else -0.5 for name in own]),
         "calibration": np.array([_SLOPE, -0.6 * _SLOPE]),
@@ -100,23 +118,34 @@ def untrained_judge(text: str, columns: int) -> Judge:
     return Judge(rule, own, weights)
 
 
-def train_judge(start: Judge, all_cases: Sequence[Case], descent: Descent) -> Judge:
+def train_judge(start: Judge, all_cases: Sequence[Case], blur: float, descent: Descent) -> Judge:
+    """Features are blurred by that share of their spread, as the cases are few."""
     learner = Learner(start.rule).to(descent.device)
-    masks = _masks(start.names, len(start.weights["hidden"]))
+    columns, units = start.weights["hidden"].shape
+    members = units // len(start.names) // _HIDDEN
+    masks = _masks(start.names, columns, members)
     hidden, out = map(descent.tensor, masks)
     calibration = descent.tensor(start.weights["calibration"]).clone().requires_grad_()
 
-    def batches() -> list[list[Case]]:
+    spread = blur * descent.tensor(np.concatenate([c.features for c in all_cases]).std(0))
+
+    def batches() -> list[tuple[int, list[Case]]]:
         """Texts with about as many options go together, so that little is padding."""
         order = sorted(all_cases, key=lambda case: len(case.right) * descent.rng.uniform(1, 1.5))
-        runs = [order[i : i + 96] for i in range(0, len(order), 96)]
+        runs = [(m, order[i : i + 96]) for i in range(0, len(order), 96) for m in range(members)]
         return descent.rng.sample(runs, len(runs))
 
-    def loss(w: Tensors, batch: list[Case]) -> torch.Tensor:
+    def loss(w: Tensors, step: tuple[int, list[Case]]) -> torch.Tensor:
+        own, batch = slice(step[0], None, members), step[1]
         features, overlap, same, right, known = (
             descent.tensor(_padded(part)) for part in zip(*batch, strict=True)
         )
-        w = w | {"hidden": w["hidden"] * hidden, "out": w["out"] * out}
+        features += spread * torch.randn_like(features[:, :1])  # alike for a text's options
+        w = w | {
+            "hidden": w["hidden"][:, own] * hidden[:, own],
+            "hidden_bias": w["hidden_bias"][own],
+            "out": members * w["out"][own] * out[own],
+        }
         truth = learner(predicates(w, start.names, features, torch))
         weights = (calibration[0] * truth + calibration[1]).exp()[..., None]
         support, rivals = (same @ weights)[..., 0], ((overlap - same) @ weights)[..., 0]
@@ -132,11 +161,11 @@ def train_judge(start: Judge, all_cases: Sequence[Case], descent: Descent) -> Ju
     return Judge(learner.rule(), start.names, {k: v.astype(float) for k, v in weights.items()})
 
 
-def _masks(own: Sequence[str], columns: int) -> tuple[np.ndarray, np.ndarray]:
+def _masks(own: Sequence[str], columns: int, members: int) -> tuple[np.ndarray, np.ndarray]:
     reads = np.array(
         [[column in READS[name] for name in own] for column in COLUMNS[:columns]], float
     )
-    return reads.repeat(_HIDDEN, 1), np.eye(len(own)).repeat(_HIDDEN, 0)
+    return reads.repeat(members * _HIDDEN, 1), np.eye(len(own)).repeat(members * _HIDDEN, 0)
 
 
 def _padded(arrays: Sequence[np.ndarray]) -> np.ndarray:

@@ -10,10 +10,11 @@ from kg_loaders.graph import KnowledgeGraph
 from kglink.candidates.reach import Reach
 from kglink.document import Document
 from kglink.mentions.finder import SpanFinder
+from kglink.rankers.default.contexts import Contexts, with_options
 from kglink.rankers.default.judge import Judge
-from kglink.rankers.default.scorer import Contexts, first_features, with_options
+from kglink.rankers.default.scorer import first_features
 from kglink.training.default.descent import Descent
-from kglink.training.default.hiding import Hidden
+from kglink.training.default.hiding import Blanked, Hidden
 from kglink.training.default.judges import Case, cases
 from kglink.training.default.lessons import Lesson
 
@@ -44,15 +45,18 @@ def rounds(
     lessons: Sequence[Lesson], finder: SpanFinder, reach: Reach, descent: Descent
 ) -> list[Round]:
     """Each lesson is played with parts of its graph hidden, and a complete one also without."""
-    runs: list[tuple[list[Lesson], Any]] = []
+    runs: list[tuple[list[Lesson], Any, Any]] = []
     for kg in dict.fromkeys(lesson.kg for lesson in lessons):
         own = [lesson for lesson in lessons if lesson.kg is kg]
         for run in descent.shuffled(own, 32):
             gold = {link.iri for lesson in run for link in lesson.links}
-            runs.append((run, Hidden(kg, gold, descent.rng)))
-        runs += [(run, kg) for run in descent.shuffled([k for k in own if k.complete], 32)]
+            runs.append((run, Hidden(kg, gold, descent.rng), Blanked(kg, descent.rng)))
+        runs += [(run, kg, kg) for run in descent.shuffled([k for k in own if k.complete], 32)]
     steps = descent.progress(runs, "Finding candidates")
-    played = (_round(run, kg, finder, reach, descent) for run, kg in steps)
+    played = (
+        replace(_round(run, searched, finder, reach, descent), kg=described)
+        for run, searched, described in steps
+    )
     return [own for own in played if own.documents]
 
 

@@ -36,7 +36,7 @@ PRESETS = {
     "default": Options(),
     "fast": Options(encoder="", start="fast"),
     "scratch": Options(start="", invented=22_000, epochs=5, rate=1.0),
-    "fast-scratch": Options(encoder="", start="", invented=22_000, epochs=3, rate=1.0),
+    "fast-scratch": Options(encoder="", start="", invented=22_000, epochs=4, rate=1.0),
 }
 
 
@@ -54,7 +54,7 @@ def train(job: Job[Options]) -> Saved:
     course = Course(
         {job.kg: job.train}, options.invented, encoder, descent, job.checkpoint, job.seed
     )
-    saved = course.teach(start or untrained(encoder, job.seed))
+    saved = course.teach(start or course.teach_names(untrained(encoder, job.seed)))
     return _with_best_threshold(saved, job)
 
 
