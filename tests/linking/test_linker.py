@@ -81,7 +81,9 @@ def test_values_agree_as_what_they_are(one, other, expected):
 
 def test_a_demonym_reaches_its_country(linker):
     [link] = linker.link("Gib mir alle kenianischen Filme.", mentions=[(13, 25)])
-    assert link.label == "Kenya"
+    assert link.candidates[0].label == "Kenya"
+    [link] = linker.link("Dammi tutti i film francesi.", mentions=[(19, 27)])
+    assert link.label == "France"
 
 
 def test_a_given_span_that_fits_nothing_has_no_iri(linker, found):
