@@ -1,6 +1,7 @@
 """The loop of gradient descent that each small network is trained by."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from random import Random
 from typing import Any, TypeVar
@@ -55,11 +56,24 @@ class Descent:
         )
         for batch in self.progress(steps, title):
             optimiser.zero_grad()
-            loss(weights, batch).backward()
+            error = loss(weights, batch)
+            with _repeatably():
+                error.backward()
             torch.nn.utils.clip_grad_norm_(weights.values(), 5)
             optimiser.step()
             schedule.step()
         return {name: tensor.detach().cpu().numpy() for name, tensor in weights.items()}
+
+
+@contextmanager
+def _repeatably() -> Iterator[None]:
+    """Or several threads would add up the gradients of a table's rows in any order."""
+    before = torch.get_deterministic_debug_mode()
+    torch.set_deterministic_debug_mode("warn")
+    try:
+        yield
+    finally:
+        torch.set_deterministic_debug_mode(before)
 
 
 def noise(*shape: int, scale: float = 1) -> np.ndarray:
