@@ -15,7 +15,7 @@ import kglink
 from benchmarks.usage import SHARED, folder_bytes
 from kg_loaders.readers import blocks
 from kg_loaders.readers.options import ReadOptions
-from kg_loaders.store.build.shards import write_shard
+from kg_loaders.store.indexing.shards import write_shard
 
 SAMPLES = SHARED / "data" / "samples"
 DUMPS = {

@@ -16,11 +16,11 @@ from kg_loaders.prefixes import expand
 from kg_loaders.profiles import get_profile
 from kg_loaders.readers.options import ReadOptions
 from kg_loaders.store import Store, locate
-from kg_loaders.store.build.builder import Builder, builder
-from kg_loaders.store.build.extraction import Job, Shards
-from kg_loaders.store.build.folder import StoreFolder, writing
-from kg_loaders.store.build.revision import Revision
-from kg_loaders.store.build.sources import Mapper, read_sources
+from kg_loaders.store.indexing.builder import Builder, builder
+from kg_loaders.store.indexing.extraction import Job, Shards
+from kg_loaders.store.indexing.folder import StoreFolder, writing
+from kg_loaders.store.indexing.revision import Revision
+from kg_loaders.store.indexing.sources import Mapper, read_sources
 from kg_loaders.store.manifest import LayerRecord, Location, Manifest
 from kg_loaders.store.snapshot import Snapshot
 

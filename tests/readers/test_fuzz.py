@@ -12,7 +12,7 @@ from kg_loaders.prefixes import PREFIXES, expand
 from kg_loaders.profiles import get_profile
 from kg_loaders.readers import jsonld
 from kg_loaders.readers.popularity import popularity
-from kg_loaders.store.build.shards import write_shard
+from kg_loaders.store.indexing.shards import write_shard
 
 ROUNDS = 150
 LABEL, XSD = expand("rdfs:label"), PREFIXES["xsd"]

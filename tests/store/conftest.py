@@ -47,5 +47,5 @@ def found():
 @pytest.fixture
 def layered(monkeypatch):
     """Makes even a tiny store keep its layers, as a large one does."""
-    monkeypatch.setattr("kg_loaders.store.build.revision.SMALL_LAYER", 0)
-    monkeypatch.setattr("kg_loaders.store.build.revision.GROWTH", 2)
+    monkeypatch.setattr("kg_loaders.store.indexing.revision.SMALL_LAYER", 0)
+    monkeypatch.setattr("kg_loaders.store.indexing.revision.GROWTH", 2)

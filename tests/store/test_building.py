@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from kg_loaders.load import load
 from kg_loaders.names import words
-from kg_loaders.store.build import sorting, writers
-from kg_loaders.store.build.arrays import digests
-from kg_loaders.store.build.name_rows import split_words
+from kg_loaders.store.indexing import sorting, writers
+from kg_loaders.store.indexing.arrays import digests
+from kg_loaders.store.indexing.name_rows import split_words
 from kg_loaders.store.schema import digest
 
 JOINING = "aΣßİ½ ¨-ﾞｶか゛東\u0301\u0345\u3099\u200d\u0640क\u093cिกำ\u1100\u1161\u11a8가ㅏ"

@@ -12,7 +12,7 @@ import pytest
 from kg_loaders.errors import KglinkError
 from kg_loaders.load import add, load
 from kg_loaders.store import Store
-from kg_loaders.store.build import extraction
+from kg_loaders.store.indexing import extraction
 from kg_loaders.store.manifest import MANIFEST
 
 EX = "http://example.org/"
@@ -156,7 +156,7 @@ def test_a_newer_store_is_refused_and_can_be_replaced(own, turtle):
 
 
 def test_a_step_that_lacks_memory_gets_more(turtle, tmp_path, monkeypatch):
-    monkeypatch.setattr("kg_loaders.store.build.database.MEGABYTES_A_THREAD", 1)
+    monkeypatch.setattr("kg_loaders.store.indexing.database.MEGABYTES_A_THREAD", 1)
     source = turtle("".join(f':e{n} rdfs:label "Name {n}" .\n' for n in range(3000)))
     assert len(load(tmp_path / "store", source, workers=1, progress=False)) == 3000
 
@@ -176,7 +176,7 @@ def test_garbage_in_the_middle_of_a_file_is_reported_as_damage(turtle, tmp_path)
 def test_workers_end_when_their_parent_is_killed(tmp_path):
     script = """
 import os, sys, pathlib
-from kg_loaders.store.build.extraction import Job, Shards
+from kg_loaders.store.indexing.extraction import Job, Shards
 def jobs():
     yield from (Job.of([]) for _ in range(9))
     os.kill(os.getpid(), 9)

@@ -145,7 +145,7 @@ def test_many_shards_are_bundled_in_their_order(turtle, tmp_path, monkeypatch):
     sources = [turtle(f':a rdfs:label "Name {n}" ; :next :e{n} .') for n in range(7)]
     sources.insert(0, turtle("<http://dbpedia.org/resource/Velmar> a :Town ."))
     load(tmp_path / "apart", sources, workers=1, progress=False)
-    monkeypatch.setattr("kg_loaders.store.build.bundles.MOST_FILES", 3)
+    monkeypatch.setattr("kg_loaders.store.indexing.bundles.MOST_FILES", 3)
     assert len(load(tmp_path / "bundled", sources, workers=1, progress=False)) == 2
     assert _layer(tmp_path / "apart") == _layer(tmp_path / "bundled")
 

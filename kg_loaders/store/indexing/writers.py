@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from kg_loaders.store.build.arrays import end_to_end
-from kg_loaders.store.build.database import Database
 from kg_loaders.store.columns import TYPE_CODES, numbers
+from kg_loaders.store.indexing.arrays import end_to_end
+from kg_loaders.store.indexing.database import Database
 
 _CHUNK = 1 << 20
 _MOST_BITS = 24

@@ -15,10 +15,10 @@ import pyarrow.parquet as pq
 from kg_loaders.facts import Extract, Fact, Role
 from kg_loaders.names import language_bit
 from kg_loaders.prefixes import expand
-from kg_loaders.store.build.arrays import coded, digests, firsts
-from kg_loaders.store.build.folder import flush_folder
-from kg_loaders.store.build.name_rows import name_rows
 from kg_loaders.store.columns import SEPARATOR
+from kg_loaders.store.indexing.arrays import coded, digests, firsts
+from kg_loaders.store.indexing.folder import flush_folder
+from kg_loaders.store.indexing.name_rows import name_rows
 from kg_loaders.store.schema import LINKING, NAMING, digest
 
 REPORTED_ERRORS = 20

@@ -13,8 +13,8 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from kg_loaders.facts import Role
-from kg_loaders.store.build.export import export
-from kg_loaders.store.build.extraction import Job, Shards
+from kg_loaders.store.indexing.export import export
+from kg_loaders.store.indexing.extraction import Job, Shards
 from kg_loaders.store.layer import Layer
 from kg_loaders.store.schema import INCOMING, LINKING, NAMING, State
 

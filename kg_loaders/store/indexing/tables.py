@@ -6,8 +6,8 @@ import numpy as np
 
 from kg_loaders.errors import KglinkError
 from kg_loaders.facts import Role
-from kg_loaders.store.build.database import Database, among
-from kg_loaders.store.build.writers import Files, NodeNumbers, Numbers, Offsets, Texts
+from kg_loaders.store.indexing.database import Database, among
+from kg_loaders.store.indexing.writers import Files, NodeNumbers, Numbers, Offsets, Texts
 from kg_loaders.store.schema import NAMING, State
 
 _TEXT_ROLES = (*NAMING, Role.DESCRIPTION, Role.ABSTRACT, Role.SAME_AS, Role.VALUE)

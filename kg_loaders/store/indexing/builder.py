@@ -10,13 +10,13 @@ from kg_loaders.facts import Role
 from kg_loaders.profiles.titles import title
 from kg_loaders.readers.narrowing import narrow
 from kg_loaders.readers.options import ReadOptions
-from kg_loaders.store.build.bundles import bundled
-from kg_loaders.store.build.database import Database, among, database
-from kg_loaders.store.build.extraction import Job, Shards
-from kg_loaders.store.build.name_tables import write_names
-from kg_loaders.store.build.resolution import resolve
-from kg_loaders.store.build.shards import TABLES
-from kg_loaders.store.build.tables import write_edges, write_nodes, write_records
+from kg_loaders.store.indexing.bundles import bundled
+from kg_loaders.store.indexing.database import Database, among, database
+from kg_loaders.store.indexing.extraction import Job, Shards
+from kg_loaders.store.indexing.name_tables import write_names
+from kg_loaders.store.indexing.resolution import resolve
+from kg_loaders.store.indexing.shards import TABLES
+from kg_loaders.store.indexing.tables import write_edges, write_nodes, write_records
 from kg_loaders.store.schema import NAMING, POPULARITY, State
 
 

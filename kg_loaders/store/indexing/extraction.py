@@ -16,8 +16,8 @@ import xxhash
 from kg_loaders.errors import KglinkError
 from kg_loaders.facts import Extract
 from kg_loaders.processes import in_processes
-from kg_loaders.store.build.folder import discard
-from kg_loaders.store.build.shards import REPORTED_ERRORS, write_shard
+from kg_loaders.store.indexing.folder import discard
+from kg_loaders.store.indexing.shards import REPORTED_ERRORS, write_shard
 
 _FEW_BLOCKS = 4  # are read sooner than workers start
 

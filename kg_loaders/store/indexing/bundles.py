@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from kg_loaders.store.build.threads import in_threads
+from kg_loaders.store.indexing.threads import in_threads
 
 MOST_FILES = 4_000
 

@@ -7,7 +7,7 @@ import regex
 
 from kg_loaders.graph import NameKind
 from kg_loaders.names import without_qualifier, words
-from kg_loaders.store.build.arrays import coded, digests, end_to_end, firsts
+from kg_loaders.store.indexing.arrays import coded, digests, end_to_end, firsts
 
 Kinds = NameKind | np.ndarray  # one for all rows, or one for each
 

@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from kg_loaders.facts import Role
 from kg_loaders.graph import NameKind
-from kg_loaders.store.build.database import Database, among
+from kg_loaders.store.indexing.database import Database, among
 from kg_loaders.store.schema import INCOMING, LINKING, NAMING, OUTSIDE, POPULARITY, State, digest
 
 _MOVED = 1 << 55  # added to the place of a redirect's facts, so that the target's own come first

@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 
 from kg_loaders.graph import NameKind
 from kg_loaders.store import signatures
-from kg_loaders.store.build.arrays import coded, digests, end_to_end
-from kg_loaders.store.build.database import Database
-from kg_loaders.store.build.sorting import ItemSorter
-from kg_loaders.store.build.threads import in_threads
-from kg_loaders.store.build.writers import Files, NodeNumbers, Numbers, Offsets, Sorter, Texts
+from kg_loaders.store.indexing.arrays import coded, digests, end_to_end
+from kg_loaders.store.indexing.database import Database
+from kg_loaders.store.indexing.sorting import ItemSorter
+from kg_loaders.store.indexing.threads import in_threads
+from kg_loaders.store.indexing.writers import Files, NodeNumbers, Numbers, Offsets, Sorter, Texts
 from kg_loaders.store.schema import KIND_WEIGHTS, State
 
 ENTITIES_FOR_A_PART = 20

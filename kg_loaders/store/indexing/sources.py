@@ -18,7 +18,7 @@ from kg_loaders.readers import blocks
 from kg_loaders.readers.download import is_url, shown
 from kg_loaders.readers.options import ReadOptions
 from kg_loaders.readers.popularity import popularity
-from kg_loaders.store.build.extraction import Job, Reading, Shards
+from kg_loaders.store.indexing.extraction import Job, Reading, Shards
 from kg_loaders.store.manifest import FORMAT, Location
 from kg_loaders.store.schema import POPULARITY
 
