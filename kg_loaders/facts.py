@@ -21,7 +21,14 @@ class Role(IntEnum):
     SITELINKS = 11  # value: a count
     EXCLUDED = 12  # the subject is no entity: a disambiguation page, a category...
     VOCABULARY = 13  # the subject is a predicate or an ontology's class: labelled, never linked
+    # These are settled while a store is built, and are not kept.
+    CLASS = 14  # the subject is VOCABULARY, unless the graph's classes are its entities
+    DEPRECATED = 15  # the subject is EXCLUDED, unless it is REPLACED
+    REPLACED = 16  # value: an IRI. A REDIRECT, if the subject is deprecated or a SKOS concept
+    LABEL_OF = 17  # value: an IRI. A REDIRECT whose labels stay labels, as in SKOS-XL
 
+
+POINTING = (Role.REDIRECT, Role.REPLACED, Role.LABEL_OF)
 
 Fact = tuple[str, Role, str, str, str]
 """Subject, role, predicate, value, tag. Names and descriptions may have "" as their predicate."""

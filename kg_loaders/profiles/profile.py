@@ -12,16 +12,25 @@ from kg_loaders.profiles.titles import dbpedia_twin, title
 Statement = tuple[str, str, str, str | None]
 """Subject, predicate, object and the object's tag: None for an IRI, else as in `graph.Value`."""
 
+OBO = "http://purl.obolibrary.org/obo/"
 _TEXTS = {
     "label": Role.LABEL,
+    "node_label": Role.LABEL,
     "alias": Role.ALIAS,
     "description": Role.DESCRIPTION,
     "abstract": Role.ABSTRACT,
 }
 _LINKS = {"superclass": Role.SUPERCLASS, "same_as": Role.SAME_AS}
-_MARKS = {"exclude": Role.EXCLUDED, "vocabulary": Role.VOCABULARY}
+_MARKS = {"exclude": Role.EXCLUDED, "vocabulary": Role.VOCABULARY, "class": Role.CLASS}
+_NODES = {"label_node": Role.LABEL_OF, "alias_node": Role.REDIRECT}
+_FLAGS = {"exclude": Role.EXCLUDED, "deprecated": Role.DEPRECATED}
 _WIKIDATA = (PREFIXES["wd"], PREFIXES["wdt"])
 _EDGE, _VALUE = Role.EDGE, Role.VALUE  # the commonest, and slow to look up
+
+
+def obo_iri(name: str) -> str:
+    """The IRI of an id such as GO:0008150. An IRI stays as it is."""
+    return name if "://" in name or name.startswith("urn:") else OBO + name.replace(":", "_", 1)
 
 
 class Profile:
@@ -80,12 +89,16 @@ class Profile:
                 text = (subject, _TEXTS[meaning], "", value.strip(), language)
                 if text != previous and text[3]:  # Wikidata writes each label three times
                     facts.append(text)
+                if meaning == "node_label":  # a node that nothing owns is no entity
+                    facts.append((subject, Role.VOCABULARY, "", "", ""))
+            elif meaning == "replaced":
+                facts += self._link(rules, meaning, subject, predicate, obo_iri(value.strip()))
             elif meaning == "sitelinks" and value.isdecimal():
                 facts.append((subject, Role.SITELINKS, "", value, ""))
-            elif meaning != "exclude":
+            elif meaning not in _FLAGS:
                 facts.append((subject, _VALUE, predicate, *normal_form(value, tag)))
             elif value.lower() not in ("false", "0"):
-                facts.append((subject, Role.EXCLUDED, "", "", ""))
+                facts.append((subject, _FLAGS[meaning], "", "", ""))
         return facts
 
     def _link(
@@ -116,6 +129,10 @@ class Profile:
                 if name and subject.startswith("https://en.wikipedia.org/"):
                     facts.append(dbpedia_twin(target, name[0]))
                 return facts
-            case "exclude":
-                return [(subject, Role.EXCLUDED, "", "", "")]
+            case "replaced":
+                return [(subject, role, predicate, target, "") for role in (Role.REPLACED, _EDGE)]
+            case "label_node" | "alias_node":
+                return [(target, _NODES[meaning], predicate, subject, "")]
+            case "exclude" | "deprecated":
+                return [(subject, _FLAGS[meaning], "", "", "")]
         return [(subject, Role.VALUE, predicate, target, ANY_URI)]

@@ -8,9 +8,9 @@ MEANINGS = {
     "predicates": (
         *("label", "alias", "description", "abstract", "type", "superclass", "same_as"),
         *("redirect", "merged", "sitelinks", "article", "claim", "edge", "value"),
-        *("exclude", "ignore"),
+        *("replaced", "label_node", "alias_node", "node_label", "deprecated", "exclude", "ignore"),
     ),
-    "classes": ("keep", "exclude", "vocabulary", "ignore"),
+    "classes": ("keep", "exclude", "vocabulary", "class", "ignore"),
     "subjects": ("keep", "exclude", "vocabulary", "ignore"),
 }
 

@@ -16,6 +16,7 @@ from kg_loaders.readers.files import unpacked
 from kg_loaders.readers.formats import HEAD_BYTES, TABLE_FORMATS, detect
 from kg_loaders.readers.lines import Lines, cut
 from kg_loaders.readers.narrowing import narrow
+from kg_loaders.readers.obo import split_obo
 from kg_loaders.readers.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -86,6 +87,8 @@ def _blocks(
         return wikidata.split_dump(content, file)
     if format == "entitydata":
         return iter([wikidata.read_document(content, file, get_profile(options.profile))])
+    if format in ("obo", "obographs"):
+        return split_obo(content, format, file)
     if format in TABLE_FORMATS:
         return split_table(content, file, options)
     if format in rdf.LINE_FORMATS:

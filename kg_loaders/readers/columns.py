@@ -75,6 +75,7 @@ def chosen_columns(mapping: Mapping[str, str]) -> dict[str, str]:
 def _columns(names: Sequence[str], chosen: Mapping[str, str]) -> list[Column]:
     """The user's choices, then columns with a usual name, then the others."""
     columns = []
+    chosen = {**_of_a_query(names), **chosen} if "id" not in chosen else chosen
     for field, wanted in chosen.items():
         if name := find_column(names, wanted):
             columns.append(Column(name, *field.partition("@")[::2]))
@@ -91,6 +92,15 @@ def _columns(names: Sequence[str], chosen: Mapping[str, str]) -> list[Column]:
             columns.append(Column(alike[0], field))
             free.remove(alike[0])
     return columns + [_other(name) for name in free if name != "@context"]
+
+
+def _of_a_query(names: Sequence[str]) -> dict[str, str]:
+    """The result of a query with Wikidata's label service: item, itemLabel, itemDescription."""
+    item = next((name for name in names if f"{name}Label" in names), None)
+    if not item or find_column([name for name in names if name != item], *SYNONYMS["id"], "label"):
+        return {}
+    ends = {"id": "", "label": "Label", "description": "Description", "aliases": "AltLabel"}
+    return {field: item + end for field, end in ends.items() if item + end in names}
 
 
 def _other(name: str) -> Column:

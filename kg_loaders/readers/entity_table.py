@@ -4,7 +4,7 @@ import marshal
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache, partial
 from io import BufferedReader
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from kg_loaders.errors import KglinkError
@@ -12,6 +12,7 @@ from kg_loaders.facts import Extract
 from kg_loaders.profiles import Profile
 from kg_loaders.readers.cells import check_points
 from kg_loaders.readers.columns import SYNONYMS, Header, chosen_columns
+from kg_loaders.readers.ids import own_iri
 from kg_loaders.readers.options import ReadOptions
 from kg_loaders.readers.row_facts import RowReader
 from kg_loaders.readers.table import find_column, read_rows
@@ -28,7 +29,7 @@ class Rows(NamedTuple):
 def split_table(content: BufferedReader, file: str, options: ReadOptions) -> Iterator[Rows]:
     chosen = chosen_columns(options.columns)
     expected = [*SYNONYMS["id"], *SYNONYMS["label"], *SYNONYMS, *chosen.values()]
-    rows, header, key = read_rows(content, file, expected), _headers(chosen), ""
+    rows, header, key = read_rows(content, file, expected, _implied), _headers(chosen), ""
     by_label: dict[str, int] = {}
     while batch := [(line, cells, fault) for line, cells, fault in islice(rows, BLOCK_ROWS)]:
         if not key and (names := tuple({name: None for _, cells, _ in batch for name in cells})):
@@ -58,6 +59,14 @@ def read_table(block: Rows, profile: Profile, options: ReadOptions) -> Extract:
             extract.skipped.append(f"{block.file}, line {line}: {fault}")
     extract.facts = list(dict.fromkeys(extract.facts))
     return extract
+
+
+def _implied(cells: list[str]) -> list[str] | None:
+    """An IRI and a name, in either order, are no header."""
+    is_iri = [bool(own_iri(cell.strip(), None)) for cell in cells]
+    if sorted(is_iri) != [False, True] or find_column(cells, *chain(*SYNONYMS.values())):
+        return None
+    return ["id" if own else "label" for own in is_iri]
 
 
 def _headers(chosen: Mapping[str, str]) -> Callable[[tuple[str, ...]], Header]:

@@ -15,8 +15,10 @@ _SUFFIXES = {
     "nquads": (".nq", ".nquads", ".tql"),
     "turtle": (".ttl", ".turtle", ".n3"),
     "trig": (".trig",),
-    "rdfxml": (".rdf", ".rdfs", ".owl", ".xml"),
+    "rdfxml": (".rdf", ".rdfs", ".owl", ".owx", ".xml"),
     "jsonld": (".jsonld",),
+    "obo": (".obo",),
+    "obographs": (),
     "wikidata": (),
     "csv": (".csv", ".tsv", ".tab", ".txt"),
     "tsv": (),
@@ -37,6 +39,10 @@ _WIKIDATA_ID = re.compile(rb'"id"\s*:\s*"[QPL]\d+"')
 _WIKIDATA_KEY = re.compile(
     rb'"(claims|sitelinks|lemmas)"\s*:\s*(\{|\[\])|"labels"\s*:\s*\{\s*"[\w-]+"\s*:\s*\{'
 )
+_OBO_GRAPHS = re.compile(rb'(?s)\{.{0,2000}?"graphs"\s*:\s*\[\s*\{')
+_OTHER_OWL = re.compile(
+    rb"(?s)(?:<[?!].*?>\s*)*+<(\w+:)?Ontology\s|(?:#.*?\n\s*)*+(Prefix|Ontology)(\(|: )"
+)
 _DUMP = re.compile(rb'^\{(?!\s*"entities")[ \t]*"', re.MULTILINE)
 
 
@@ -45,13 +51,22 @@ def detect(path: Path, head: bytes, given: str | None) -> str:
     if given and given not in FORMATS:
         raise KglinkError(f"There is no format {given!r}. Choose from {', '.join(FORMATS)}.")
     start = head.removeprefix(BOM_UTF8).lstrip()
+    if not given and _OTHER_OWL.match(start):
+        raise KglinkError(
+            f"{path} is OWL in a syntax that is not RDF, such as OWL/XML. Save it as RDF/XML or "
+            f"Turtle in Protégé, or run: robot convert --input {path.name} --output converted.ttl"
+        )
     format = given or _guess(_BY_SUFFIX.get(suffix(path)), start)
     if format is None:
         raise KglinkError(
             f"Cannot tell the format of {path}. Give it a usual extension, or name one of these "
             f"formats: {', '.join(FORMATS)}. Save a spreadsheet as .xlsx or CSV; unpack an archive."
         )
-    if start.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) and format not in (*TABLE_FORMATS, "rdfxml"):
+    if start.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) and format not in (
+        *TABLE_FORMATS,
+        "rdfxml",
+        "obo",
+    ):
         raise KglinkError(f"{path} is UTF-16. Save it as UTF-8.")
     if not start:
         return "ntriples"  # in which an empty file is valid
@@ -63,7 +78,11 @@ def _guess(named: str | None, start: bytes) -> str | None:
     if named == "jsonl" or (named is None and start.startswith((b"{", b"["))):
         if _WIKIDATA_ID.search(start) and _WIKIDATA_KEY.search(start):
             return "wikidata"
+        if _OBO_GRAPHS.match(start):
+            return "obographs"
         return "jsonld" if _JSON_LD.search(start) and not _JSON_LINES.match(start) else "jsonl"
+    if named in ("rdfxml", "csv", None) and start.startswith(b"format-version:"):
+        return "obo"
     if named in ("rdfxml", None) and _XML.match(start):
         return "rdfxml"
     if named in ("turtle", "rdfxml", None) and _DIRECTIVE.search(start):

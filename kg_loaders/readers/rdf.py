@@ -9,7 +9,8 @@ from itertools import islice
 from typing import Any, NamedTuple
 from xml.parsers.expat import ExpatError
 
-from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, parse
+from pyoxigraph import BlankNode, Literal, NamedNode, Quad, RdfFormat, parse
+from xxhash import xxh3_128_hexdigest
 
 from kg_loaders.errors import KglinkError
 from kg_loaders.facts import Extract
@@ -30,6 +31,7 @@ DOCUMENT_FORMATS = {
     "jsonld": RdfFormat.JSON_LD,
 }
 BLOCK_TRIPLES = 30_000
+SKOS_XL = "http://www.w3.org/2008/05/skos-xl#"
 _USABLE_IRI = re.compile(r'[A-Za-z][\w+.-]*:[^\x00-\x20"<>\ufffc]*')
 
 
@@ -76,7 +78,7 @@ def read_lines(block: Lines, profile: Profile, options: ReadOptions) -> Extract:
         return quads
 
     quads = salvage(block.data, block.first)
-    facts = profile.facts(_statements(quads, syntax, options))
+    facts = profile.facts(_statements(quads, syntax, block.file, options))
     return Extract(facts, len(quads) + len(skipped), skipped)
 
 
@@ -95,14 +97,14 @@ def split_document(
             text = Shallow(decoded(content), r"<<\(", r'\)>>|"')
         parser = parse(text, syntax, base_iri=base, lenient=True)
         while quads := list(islice(parser, BLOCK_TRIPLES)):
-            yield Statements.of(_statements(quads, syntax, options), len(quads))
+            yield Statements.of(_statements(quads, syntax, file, options), len(quads))
 
 
 def read_jsonld(part: JsonLd, profile: Profile, options: ReadOptions) -> Extract:
     syntax = RdfFormat.JSON_LD
     with _faults(part.file, syntax):
         quads = list(parse(part.data, syntax, base_iri=part.base, lenient=True))
-    return Extract(profile.facts(_statements(quads, syntax, options)), len(quads))
+    return Extract(profile.facts(_statements(quads, syntax, part.file, options)), len(quads))
 
 
 @contextmanager
@@ -134,22 +136,30 @@ def _tolerated(line: bytes, syntax: RdfFormat) -> list[Quad]:
 
 
 def _statements(
-    quads: Iterable[Quad], syntax: RdfFormat, options: ReadOptions
+    quads: Iterable[Quad], syntax: RdfFormat, file: str, options: ReadOptions
 ) -> Iterator[Statement]:
-    """Leaves out blank nodes, which have no IRI to link to."""
+    """Leaves out blank nodes, which have no IRI to link to, unless they are SKOS-XL's labels."""
     if options.graphs and syntax.supports_datasets:
         graphs = {f"<{expand(graph)}>" for graph in options.graphs}
         quads = (quad for quad in quads if str(quad.graph_name) in graphs)
     for quad in quads:
         subject, term = quad.subject, quad.object
+        if type(subject) is BlankNode and quad.predicate.value.startswith(SKOS_XL):
+            subject = NamedNode(label_iri(subject.value, file))
         if type(subject) is not NamedNode:
             continue
+        if type(term) is BlankNode and quad.predicate.value.startswith(SKOS_XL):
+            term = NamedNode(label_iri(term.value, file))
         if type(term) is NamedNode:
             yield subject.value, quad.predicate.value, term.value, None
         elif type(term) is Literal:
             language = term.language
             tag = "@" + language.lower() if language else term.datatype.value
             yield subject.value, quad.predicate.value, term.value, tag
+
+
+def label_iri(blank: str, file: str) -> str:
+    return f"urn:kglink:label:{xxh3_128_hexdigest(ascii((file, blank)).encode())}"
 
 
 def _why(error: Exception) -> str:

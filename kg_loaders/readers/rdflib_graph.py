@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from rdflib import ConjunctiveGraph, Graph, Literal, URIRef
+from rdflib import BNode, ConjunctiveGraph, Graph, Literal, URIRef
 
 from kg_loaders.prefixes import expand
 from kg_loaders.profiles import Statement
 from kg_loaders.readers.options import ReadOptions
-from kg_loaders.readers.rdf import BLOCK_TRIPLES, Statements
+from kg_loaders.readers.rdf import BLOCK_TRIPLES, SKOS_XL, Statements, label_iri
 
 
 def split_graph(graph: Graph, options: ReadOptions) -> Iterator[Statements]:
@@ -24,6 +24,10 @@ def _statements(graph: Graph, options: ReadOptions) -> Iterator[Statement]:
         wanted = set(map(expand, options.graphs or ()))
         parts = [p for p in graph.store.contexts() if not wanted or str(p.identifier) in wanted]
     for subject, predicate, term in (triple for part in parts for triple in part):
+        if str(predicate).startswith(SKOS_XL):
+            subject, term = (
+                URIRef(label_iri(n, "")) if isinstance(n, BNode) else n for n in (subject, term)
+            )
         if not isinstance(subject, URIRef):
             continue
         if isinstance(term, URIRef):

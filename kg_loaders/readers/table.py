@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from io import BufferedReader
 from itertools import chain
 from pathlib import Path
@@ -20,6 +20,9 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _REMARKS, _MOST_REMARKS = ("//", "# ", "```"), 50
 _JSON_LINE = re.compile(r"\s*\{\s*[\"}]")
 _JSON_LIST = re.compile(r"\s*\[\s*(\{|\]|$)")
+
+Implied = Callable[[list[str]], list[str] | None]
+"""Gives the header of a table whose first row shows that it has none."""
 
 
 class Row(NamedTuple):
@@ -46,10 +49,12 @@ def find_column(columns: Iterable[str], *names: str) -> str | None:
     return next((by_key[key] for key in map(column_key, names) if key in by_key), None)
 
 
-def read_rows(content: BufferedReader, file: str, expect: Collection[str]) -> Iterator[Row]:
+def read_rows(
+    content: BufferedReader, file: str, expect: Collection[str], implied: Implied = lambda _: None
+) -> Iterator[Row]:
     """Every row, good or bad."""
     if is_workbook(content.peek(4)):
-        return _delimited(read_records(content, file, expect))
+        return _delimited(read_records(content, file, expect), implied)
     rest = text_lines(content, file)
     head = []
     for line in rest:
@@ -61,13 +66,15 @@ def read_rows(content: BufferedReader, file: str, expect: Collection[str]) -> It
         return _json_lines(lines, file)
     if head and _JSON_LIST.match(head[-1]):
         return _json_list(lines, file)
-    return _delimited(records(lines, expect))
+    return _delimited(records(lines, expect), implied)
 
 
-def _delimited(found: Iterator[Record]) -> Iterator[Row]:
+def _delimited(found: Iterator[Record], implied: Implied) -> Iterator[Row]:
     header = next(found, None)
     if header is None:
         return
+    if cells := implied(header.cells):
+        found, header = chain([header], found), Record(0, cells)
     names = _names(header.cells)
     width = max((i for i, cell in enumerate(header.cells, 1) if cell.strip()), default=0)
     for line, cells, fault in found:

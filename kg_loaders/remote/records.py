@@ -11,7 +11,7 @@ from kg_loaders.store.schema import LINKING, NAMING
 def entity(iri: str, facts: Sequence[Fact]) -> Entity | None:
     """The names of the redirects among the facts become aliases."""
     own = [fact for fact in facts if fact[0] == iri]
-    if not own or any(fact[1] is Role.EXCLUDED for fact in own):
+    if not own or any(fact[1] in (Role.EXCLUDED, Role.DEPRECATED) for fact in own):
         return None
     moved = {subject for subject, role, _, to, _ in facts if role is Role.REDIRECT and to == iri}
     borrowed = [fact for fact in facts if fact[1] in NAMING and fact[0] in moved - {iri}]

@@ -20,7 +20,8 @@ def degrees(reader: Reader, iris: Iterable[str]) -> Degrees:
     for iri, (final, statements) in answers.items():
         counts = [float(count) for _, predicate, count, _ in statements if not predicate]
         barred = service.profile.rules(final).subject(final) != "keep" or any(
-            role in (Role.EXCLUDED, Role.VOCABULARY) for _, role, *_ in reader.facts(statements)
+            role in (Role.EXCLUDED, Role.DEPRECATED, Role.VOCABULARY)
+            for _, role, *_ in reader.facts(statements)
         )
         if not barred and (counts or service.finds_only_what_it_holds):
             found[iri] = final, max(counts, default=0)
@@ -55,7 +56,9 @@ def _pattern(service: Service, batch: list[str]) -> str:
         typed = service.statements(iris, service.predicates("type"))
         parts += [
             service.prominence(iris),
-            service.statements(iris, service.predicates("redirect", "merged", "exclude")),
+            service.statements(
+                iris, service.predicates("redirect", "merged", "exclude", "deprecated")
+            ),
             typed and f"{typed} FILTER(?o IN ({terms.iris(marking, ', ')}))",
         ]
     if spellings := [item for item in batch if isinstance(item, terms.Spelling)]:

@@ -36,7 +36,7 @@ def test_what_turtle_says(read, write):
     assert reading.of(Role.LABEL) == {("Zürich", "de-ch"), ("Zurich", "en"), ("ZRH", "")}
     assert reading.of(Role.VALUE) == {("Erlaubt ist", "@de"), ("421878", expand("xsd:integer"))}
     assert reading.values(Role.EDGE) == {EX + "switzerland"}
-    assert reading.values(Role.TYPE) == reading.subjects(Role.VOCABULARY) == {EX + "City"}
+    assert reading.values(Role.TYPE) == reading.subjects(Role.CLASS) == {EX + "City"}
     assert reading.values(Role.SUPERCLASS) == {EX + "Place"}
 
 

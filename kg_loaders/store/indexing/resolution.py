@@ -6,13 +6,15 @@ since DuckDB can spill those to disk.
 
 from collections.abc import Collection
 
-from kg_loaders.facts import Role
+from kg_loaders.facts import POINTING, Role
 from kg_loaders.graph import NameKind
+from kg_loaders.prefixes import expand
 from kg_loaders.store.indexing.database import Database, among
 from kg_loaders.store.schema import INCOMING, LINKING, NAMING, OUTSIDE, POPULARITY, State, digest
 
 _MOVED = 1 << 55  # added to the place of a redirect's facts, so that the target's own come first
 _LONGEST_CHAIN = 1024
+_CONCEPT = expand("skos:Concept")
 
 
 def resolve(db: Database, excluded: Collection[str], classes: Collection[str]) -> None:
@@ -31,17 +33,36 @@ def _hashes(iris: Collection[str]) -> str:
 
 
 def _find_excluded(db: Database, classes: Collection[str]) -> None:
+    """Also settles which subjects are replaced, and which classes are only vocabulary."""
     db.run(f"""
+        CREATE TABLE replaced AS SELECT s FROM shard_facts WHERE role = {Role.REPLACED}
+        INTERSECT SELECT s FROM shard_facts
+        WHERE role = {Role.DEPRECATED} OR (role = {Role.TYPE} AND o = {digest(_CONCEPT)});
+
         CREATE TABLE excluded AS SELECT DISTINCT s FROM shard_facts
-        WHERE role = {Role.EXCLUDED} OR (role = {Role.TYPE} AND o IN {_hashes(classes)})""")
+        WHERE role = {Role.EXCLUDED} OR (role = {Role.TYPE} AND o IN {_hashes(classes)})
+            OR (role = {Role.DEPRECATED} AND s NOT IN (FROM replaced));
+
+        CREATE TABLE classes AS SELECT DISTINCT s FROM shard_facts WHERE role = {Role.CLASS}""")
+
+
+def _classes_are_terms(db: Database) -> bool:
+    """Most classes of an ontology have no instance, and most classes of a schema have."""
+    [used] = db.column(f"""
+        SELECT count(DISTINCT o) FROM shard_facts SEMI JOIN classes ON o = classes.s
+        WHERE role = {Role.TYPE}""")
+    return 3 * used <= db.column("SELECT count(*) FROM classes")[0]
 
 
 def _find_redirects(db: Database) -> None:
     """Each round doubles the steps taken. What never arrives is in a cycle and stays itself."""
     db.run(f"""
-        CREATE TABLE redirects AS SELECT s, arg_min(o, place) AS target
+        CREATE TABLE redirects AS
+        SELECT s, arg_min(o, place) AS target, bool_or(role = {Role.LABEL_OF}) AS is_label
         FROM shard_facts ANTI JOIN excluded USING (s)
-        WHERE role = {Role.REDIRECT} AND s != o GROUP BY s""")
+        WHERE role IN {among(POINTING)} AND s != o
+            AND (role != {Role.REPLACED} OR s IN (FROM replaced))
+        GROUP BY s""")
     db.run("CREATE TABLE redirecting AS SELECT s FROM redirects")
     for _ in range(_LONGEST_CHAIN.bit_length()):
         [moved] = db.column("""
@@ -57,17 +78,20 @@ def _find_redirects(db: Database) -> None:
 
 def _follow_redirects(db: Database) -> None:
     """A subject's fate is to move to its target, or, if it has none, to go."""
-    unmoved = (Role.SITELINKS, Role.VOCABULARY, OUTSIDE)
+    unmoved = (Role.SITELINKS, Role.VOCABULARY, Role.CLASS, OUTSIDE)
+    settled = (*POINTING, Role.DEPRECATED, *[Role.CLASS] * _classes_are_terms(db))
     db.run(f"""
         CREATE TABLE fates AS
-        SELECT s AS fated, target FROM redirects UNION ALL SELECT s, NULL FROM excluded;
+        SELECT s AS fated, target, is_label FROM redirects
+        UNION ALL SELECT s, NULL, NULL FROM excluded;
 
         CREATE VIEW moved AS
         SELECT place + if(target IS NULL, 0, {_MOVED})::UBIGINT AS place,
             coalesce(target, f.s) AS s, f.s AS written_s, field, o, text,
-            if(target NOTNULL AND f.role IN {among(NAMING)}, {Role.ALIAS}, f.role)::UINT8 AS role
+            CASE WHEN NOT is_label AND f.role IN {among(NAMING)} THEN {Role.ALIAS}
+                WHEN f.role = {Role.CLASS} THEN {Role.VOCABULARY} ELSE f.role END::UINT8 AS role
         FROM shard_facts f LEFT JOIN fates ON f.s = fated
-        WHERE f.role != {Role.REDIRECT}
+        WHERE f.role NOT IN {among(settled)}
             AND (fated IS NULL OR target NOTNULL AND f.role NOT IN {among(unmoved)});
 
         CREATE TABLE resolved AS FROM moved WHERE role NOT IN {among(LINKING)};
@@ -82,9 +106,9 @@ def _follow_redirects(db: Database) -> None:
 
         CREATE TABLE names AS
         SELECT place, key, languages, coalesce(target, n.s) AS s,
-            if(target IS NULL, n.kind, {NameKind.ALIAS})::UINT8 AS kind
+            if(target IS NULL OR is_label, n.kind, {NameKind.ALIAS})::UINT8 AS kind
         FROM shard_names n LEFT JOIN fates ON n.s = fated
-        WHERE fated IS NULL
+        WHERE fated IS NULL OR is_label
             OR target NOTNULL AND n.kind IN {among((NameKind.LABEL, NameKind.ALIAS))};
         DROP TABLE fates""")
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pyarrow.parquet as pq
 
-from kg_loaders.facts import Role
+from kg_loaders.facts import POINTING, Role
 from kg_loaders.store.indexing.export import export
 from kg_loaders.store.indexing.extraction import Job, Shards
 from kg_loaders.store.layer import Layer
@@ -52,8 +52,8 @@ class Revision:
             s, role, o = (column.to_numpy() for column in table.columns)
             subjects.append(np.unique(s))
             objects.append(np.unique(o[np.isin(role, LINKING)]))
-            leaving.append(s[np.isin(role, (Role.EXCLUDED, Role.REDIRECT))])
-            targets.append(o[role == Role.REDIRECT])
+            leaving.append(s[np.isin(role, (Role.EXCLUDED, Role.DEPRECATED, *POINTING))])
+            targets.append(o[np.isin(role, POINTING)])
             self._has_names |= bool(np.isin(role, NAMING).any())
         self._subjects, self._objects, self._leaving, self._targets = (
             np.unique(np.concatenate(parts)) for parts in (subjects, objects, leaving, targets)

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from kg_loaders.facts import Extract, Fact, Role
+from kg_loaders.facts import POINTING, Extract, Fact, Role
 from kg_loaders.names import language_bit
 from kg_loaders.prefixes import expand
 from kg_loaders.store.columns import SEPARATOR
@@ -69,7 +69,7 @@ def _tables(facts: Sequence[Fact]) -> tuple[pa.Table, ...]:
     """In `facts`, `o` is the hash of an object, or of a literal with its predicate."""
     subjects, predicates, texts, tags = (_texts(facts, part) for part in (0, 2, 3, 4))
     roles = np.frombuffer(bytes(map(itemgetter(1), facts)), np.uint8)
-    names, points = np.isin(roles, NAMING), np.isin(roles, (*LINKING, Role.REDIRECT))
+    names, points = np.isin(roles, NAMING), np.isin(roles, (*LINKING, *POINTING))
     values = roles == Role.VALUE
 
     codes, iris = coded(pa.concat_arrays([subjects, texts.filter(points)]))
