@@ -93,6 +93,10 @@ CASES: dict[str, tuple[int, Callable[[int], Work]]] = {
         1_000,
         lambda n: linking("Paris " * n, mentions=[(6 * i, 6 * i + 5) for i in range(n)]),
     ),
+    "given mentions, `default`": (
+        1_000,
+        lambda n: linking("Paris " * n, "default", mentions=[(6 * i, 6 * i + 5) for i in range(n)]),
+    ),
     "text with 5,000 of context": (10_000, lambda n: linking(prose(n), context=prose(5_000))),
     "context": (90_000, lambda n: linking(prose(100), context=prose(n))),
     "values as context": (1_000, lambda n: linking(prose(100), context={"a": sentences(n)})),

@@ -5,7 +5,7 @@ prior and no sentence-level decision. An interrupted run goes on from what it le
 """
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import combinations
@@ -14,25 +14,24 @@ from random import Random
 from typing import Any
 
 import click
+import numpy as np
 
 import kglink
 from kg_loaders.home import cache_folder
-from kglink.document import Document, Option
-from kglink.encoders.encoder import best_device, load_encoder
+from kglink.batch import Batch
+from kglink.document import Document
+from kglink.encoders.loading import best_device, load_encoder
 from kglink.evaluation.gold import Example
 from kglink.evaluation.metrics import end_to_end
 from kglink.mentions.tagger import Tagger
+from kglink.pipeline import detect, prerank, retrieve
 from kglink.rankers.matcher.network import INPUTS
-from kglink.rankers.matcher.pairs import options
+from kglink.rankers.matcher.ranker import match
 from kglink.rankers.matcher.reader import Reader
-from kglink.rankers.matcher.stages import match
-from kglink.training.checkpoint import Checkpoint
 from kglink.training.examples import read_examples
-from kglink.training.job import Job
-from kglink.training.matcher.cases import find_cases
-from kglink.training.matcher.features import Features
+from kglink.training.job import Checkpoint, Job
 from kglink.training.matcher.options import PAPER, SHIPPED
-from kglink.training.matcher.ranking import train_network
+from kglink.training.matcher.ranking import Features, find_cases, train_network
 from kglink.training.matcher.tagging import train_tagger
 from kglink.training.matcher.tunable import Tunable
 
@@ -51,49 +50,42 @@ class Exam:
     tagger: Tagger
 
     def __post_init__(self) -> None:
-        search, kg = self.job.options.search, self.job.kg
-        self.documents = [Document(example.text, example.lang) for example in self.examples]
-        self.tagger(self.documents, kg)
-        for document in self.documents:
-            document.shared.clear()
-            for mention in document.mentions:
-                mention.probability = 1  # so that each keeps as many survivors as in training
-        search.find_candidates(self.documents, kg)
-        self.popularity = self.figures(lambda option: option.match.prior)
+        search = self.job.options.search
+        documents = [Document(example.text, example.lang) for example in self.examples]
+        batch = detect(Batch.of(documents, self.job.kg), self.tagger).bare()
+        # All are certain, so that each keeps as many survivors as in training.
+        certain = replace(batch.mentions, probability=np.ones(len(batch.mentions)))
+        self.batch = retrieve(replace(batch, mentions=certain), search.retrievers)
+        self.popularity = self.figures(self.batch.candidates.prior)
         self.found = self.coverage()
-        self.pairs = [pair for own in search.pairs(self.documents, kg) for pair in own]
+        self.batch = prerank(self.batch, search.preranker)
+        self.pairs = search.pairs(self.batch)
 
     def coverage(self) -> str:
-        counts = [len(mention.options) for d in self.documents for mention in d.mentions]
+        batch = self.batch
         reached = [
-            any(option.match.iri == link.iri for _, option in options(document))
-            for example, document in zip(self.examples, self.documents, strict=True)
+            link.iri in batch.candidates.iri[rows]
+            for example, rows in zip(self.examples, batch.by_document, strict=True)
             for link in example.links
             if link.in_graph
         ]
-        return (
-            f"{sum(counts) / len(counts):.1f} a mention, recall {sum(reached) / len(reached):.3f}"
-        )
+        each = len(batch.candidates) / len(batch.mentions)
+        return f"{each:.1f} a mention, recall {sum(reached) / len(reached):.3f}"
 
-    def figures(self, score: Callable[[Option], float]) -> str:
-        links = [
-            [
-                kglink.Link(max(m.options, key=score).match.iri, None, m.text, m.start, m.end, 1)
-                for m in document.mentions
-                if m.options
-            ]
-            for document in self.documents
-        ]
+    def figures(self, scores: np.ndarray) -> str:
+        batch, links = self.batch, [[] for _ in self.examples]
+        for i, rows in enumerate(batch.by_mention):
+            if rows:
+                iri, m = batch.candidates.iri[rows[scores[rows].argmax()]], batch.mention(i)
+                links[batch.mentions.document[i]].append(
+                    kglink.Link(iri, None, m.text, m.start, m.end, 1)
+                )
         figures = end_to_end(list(zip(self.examples, links, strict=True)))
         return f"{figures['f1_main']:.3f} | {figures['f1_all_gold']:.3f}"
 
     def sit(self, weights: dict, features: Features) -> str:
         features.prepare(self.job, self.pairs)
-        every = (option for document in self.documents for _, option in options(document))
-        scores = match(weights, self.pairs, features(self.pairs))
-        for option, score in zip(every, scores, strict=True):
-            option.score = score
-        return self.figures(lambda option: option.score)
+        return self.figures(match(weights, self.pairs, features(self.pairs)))
 
 
 def variant(job: Job, **changes: Any) -> Job:
@@ -110,9 +102,9 @@ def frozen_rows(job: Job, examples: Sequence[Example]) -> Rows:
     yield "candidates found", exam.found
     yield "survivors", exam.coverage()
     yield "heuristic", exam.popularity
-    yield "the first survivor", exam.figures(lambda option: 0)
+    yield "the first survivor", exam.figures(np.zeros(len(exam.pairs)))
     rng = Random(job.seed)
-    yield "a random survivor", exam.figures(lambda option: rng.random())
+    yield "a random survivor", exam.figures(np.array([rng.random() for _ in exam.pairs]))
     cases, features = find_cases(job), Features(reader)
     for grains in (some for size in (1, 2, 3) for some in combinations(INPUTS, size)):
         weights, _ = train_network(variant(job, grains=grains), cases, features)

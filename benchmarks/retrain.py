@@ -8,46 +8,61 @@ It needs the stores `wikidata` and `dbpedia`. An interrupted run goes on from `-
 import argparse
 from dataclasses import replace
 from pathlib import Path
-from random import Random
+from zlib import crc32
 
-from tqdm import tqdm
+import torch
 
 import kglink
 from kg_loaders.store import Store
-from kglink.encoders.encoder import load_encoder
 from kglink.rankers.folder import SHIPPED
-from kglink.training.checkpoint import Checkpoint
-from kglink.training.default.course import Course, Rereading, untrained
-from kglink.training.default.descent import Descent
-from kglink.training.default.trainer import PRESETS
+from kglink.training.default.samples import from_gold
+from kglink.training.default.synthetic import Corpus
+from kglink.training.default.trainer import PRESETS, train_ranker
 from kglink.training.examples import read_examples
+from kglink.training.job import Checkpoint, Job
 from kglink.training.options import as_dict, recorded
 
-GOLD = Path(__file__).parents[2] / "shared" / "data" / "gold"
-QALD = [GOLD / "dbpedia" / f"qald9-{lang}.train.jsonl" for lang in ("en", "de", "fr", "it")]
-QUESTIONS = [
-    GOLD / "wikidata" / f"{name}.train.jsonl" for name in ("webqsp", "eamt", "simplequestions")
-]
-WEBQSP_DEV = GOLD / "wikidata" / "webqsp.dev.jsonl"
+DATA = Path(__file__).parents[2] / "shared" / "data"
+QALD = [DATA / f"gold/dbpedia/qald9-{lang}.train.jsonl" for lang in ("en", "de", "fr", "it")]
+WEBQSP, WEBQSP_DEV = (DATA / f"gold/wikidata/webqsp.{part}.jsonl" for part in ("train", "dev"))
+QUESTIONS = {
+    "wikidata": [WEBQSP]
+    + [DATA / f"gold/wikidata/{name}.train.jsonl" for name in ("eamt", "simplequestions")],
+    "dbpedia": QALD,
+}
+PROSE = {graph: sorted(DATA.glob(f"linked-text/{graph}/*.train.jsonl.bz2")) for graph in QUESTIONS}
+PROSE["dbpedia"].append(DATA / "prose/dbpedia/gum.train.jsonl.bz2")
+
+
+def read_corpus():
+    """Prose that is linked to both graphs counts once, under either."""
+    graphs, questions, prose = {name: Store(name) for name in QUESTIONS}, [], {}
+    for name, kg in graphs.items():
+        questions += from_gold(read_examples(QUESTIONS[name], kg), kg)
+        for sample in from_gold(read_examples(PROSE[name], kg), kg):
+            if sample.text not in prose or crc32(sample.text.encode()) % 5 < 3:
+                prose[sample.text] = sample
+    return Corpus([*graphs.values()], questions, [*prose.values()])
 
 
 def on_both_graphs(name, preset, work):
     """`kglink train` takes one graph, and these two rankers learn from both."""
-    options, files = PRESETS[preset], {"wikidata": QUESTIONS, "dbpedia": QALD}
-    gold = {(kg := Store(graph)): read_examples(paths, kg) for graph, paths in files.items()}
-    encoder = Rereading(load_encoder(options.encoder, "cpu")) if options.encoder else None
-    descent = Descent(options.epochs, options.rate, Random(0), tqdm, "cpu")
-    course = Course(gold, options.invented, encoder, descent, Checkpoint(work / name), seed=0)
-    record = {"gold": recorded(files), "preset": preset, "options": as_dict(options), "seed": 0}
-    saved = course.teach(course.teach_names(untrained(encoder, 0)))
-    replace(saved, training=record).write(SHIPPED / name)
+    bfloat16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    options, corpus = replace(PRESETS[preset], bfloat16=bfloat16), read_corpus()
+    (draft := work / name / "ranker").mkdir(parents=True, exist_ok=True)
+    job = Job(corpus.graphs[0], [], [], options, Checkpoint(work / name / "steps"), draft)
+    gold = {graph: recorded(QUESTIONS[graph] + PROSE[graph]) for graph in QUESTIONS}
+    record = {"gold": gold, "preset": preset, "options": as_dict(options), "seed": job.seed}
+    saved = train_ranker(job, corpus)
+    files = [file.name for file in draft.iterdir()]
+    replace(saved, training=record, folder=draft, files=files).write(SHIPPED / name)
 
 
 RECIPES = {
     "default": lambda work: on_both_graphs("default", "scratch", work),
     "fast": lambda work: on_both_graphs("fast", "fast-scratch", work),
     "matcher": lambda _: kglink.train(
-        "wikidata", QUESTIONS[0], SHIPPED / "matcher", ranker="matcher", dev=WEBQSP_DEV
+        "wikidata", WEBQSP, SHIPPED / "matcher", ranker="matcher", dev=WEBQSP_DEV
     ),
     "xlnn": lambda _: kglink.train(
         "dbpedia", [QALD[i] for i in (1, 2, 0, 3)], SHIPPED / "xlnn", ranker="xlnn"

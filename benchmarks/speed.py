@@ -43,7 +43,7 @@ def batches_of(system, peer):
         sys.modules["torch"] = None  # spaCy would import it, and start slower, if it is installed
         return runpy.run_path(SHARED / "tools" / "spacy_peer.py")["spacy"].load(peer).pipe
     if system == "bare encoder":
-        from kglink.encoders.encoder import load_encoder
+        from kglink.encoders.loading import load_encoder
 
         return load_encoder(device="cpu").encode
     return kglink.Linker("wikidata", system.partition(",")[0], "cpu").link_many

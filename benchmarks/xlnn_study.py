@@ -10,17 +10,18 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import kglink
+from kglink.batch import Batch
+from kglink.document import Document
 from kglink.evaluation.gold import Example
 from kglink.rankers.logic.rule import Rule
-from kglink.rankers.prior import weighted_prior
+from kglink.rankers.prior import weighted_priors
 from kglink.rankers.xlnn.paper import SETS, paper_rule
 from kglink.rankers.xlnn.ranker import Parts
-from kglink.training.checkpoint import Checkpoint, Step
-from kglink.training.job import Job
+from kglink.training.job import Checkpoint, Job, Step
 from kglink.training.xlnn import fitting, trainer
-from kglink.training.xlnn.cases import Case, find_cases, sieved, table
-from kglink.training.xlnn.generators import cross_fit
+from kglink.training.xlnn.fitting import Case, find_cases, measured
 from kglink.training.xlnn.options import Options
+from kglink.training.xlnn.tuning import cross_fit
 
 LANGUAGES = ("de", "fr", "en", "it")
 REGIMES: dict[str, Callable[[str], Sequence[str]]] = {  # the languages to train on
@@ -39,10 +40,10 @@ def spans(example: Example) -> set[tuple[int | None, int | None]]:
 
 
 def as_step(cases: Sequence[Case], parts: Parts) -> Step:
-    measured = table(cases, parts, paper_rule(SETS).features)
-    arrays = {**measured.features, "real": measured.real, "gold": measured.gold}
+    table = fitting.Table.of(measured(cases, parts, paper_rule(SETS).features))
+    arrays = {**table.features, "real": table.real, "gold": table.gold}
     return Step(
-        arrays, [[c.example.lang, c.example.id, c.contest.mention.start, c.iri] for c in cases]
+        arrays, [[c.example.lang, c.example.id, c.group.mention.start, c.iri] for c in cases]
     )
 
 
@@ -72,7 +73,7 @@ class Study:
         own = replace(job, checkpoint=self._steps)
         _, cases = trainer.survivors(own, parts, job.options.sieve_rule())
         for number in (1, 2):
-            cross_fit(job, cases, number)
+            cases = cross_fit(job, cases, number)
         return as_step(cases, parts)
 
     def _measure_test(self) -> Step:
@@ -80,17 +81,26 @@ class Study:
         trainer.prepare_models(replace(self._job, folder=self._folder))
         parts = self._parts(decoder=str(self._folder / "decoder"))
         cases = [case for step in find_cases(self._test, parts, kg) for case in step]
-        mentions = [(case.contest.document, case.contest.mention) for case in cases]
-        written = parts.find_candidates.sources[-1](mentions, kg)
+        marked = [
+            Document.marked(
+                c.example.text, [(c.group.mention.start, c.group.mention.end)], lang=c.example.lang
+            )
+            for c in cases
+        ]
+        written = parts.retrievers[-1](Batch.of(marked, kg))
         outcomes = {RECALL: [], POPULARITY: [], DECODER: []}
-        for (_, contest, iri), decoded in zip(cases, written, strict=True):
-            exact = [option.match for option in contest.options if option.how == "exact"]
-            outcomes[RECALL].append(any(option.match.iri == iri for option in contest.options))
-            outcomes[POPULARITY].append(bool(exact) and max(exact, key=weighted_prior).iri == iri)
-            outcomes[DECODER].append(bool(decoded) and decoded[0].match.iri == iri)
+        for i, (_, group, iri) in enumerate(cases):
+            exact = group.candidates[group.candidates.retriever == "exact"]
+            outcomes[RECALL].append(iri in group.candidates.iri)
+            outcomes[POPULARITY].append(
+                iri in exact.iri[np.argsort(-weighted_priors(exact), stable=True)[:1]]
+            )
+            outcomes[DECODER].append(iri in written.iri[written.mention == i][:1])
         self._steps.save("baselines", Step({k: np.array(v) for k, v in outcomes.items()}))
         sieve = Rule.from_json(self._steps.load("sieve").state)
-        return as_step(sieved(cases, parts, sieve), parts)
+        return as_step(
+            [c for step in find_cases(self._test, parts, kg, sieve) for c in step], parts
+        )
 
     def _by_language(self, hits: np.ndarray) -> Hits:
         """A gold mention with no candidate is a miss."""

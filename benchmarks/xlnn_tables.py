@@ -17,13 +17,12 @@ import numpy as np
 import kglink
 from benchmarks.xlnn_study import DECODER, LANGUAGES, POPULARITY, RECALL, REGIMES, Hits, Study
 from kg_loaders.store import Store, is_store, locate
-from kglink.encoders.encoder import best_device
+from kglink.encoders.loading import best_device
 from kglink.evaluation.gold import read_gold
-from kglink.features.language_models import COSINES
 from kglink.rankers.logic.trace import compare
+from kglink.rankers.xlnn.features import COSINES
 from kglink.rankers.xlnn.paper import SETS
-from kglink.training.checkpoint import Checkpoint
-from kglink.training.job import Job
+from kglink.training.job import Checkpoint, Job
 from kglink.training.xlnn.options import PRESETS
 
 FEATURE_SETS = [("base", *more) for count in range(4) for more in combinations(SETS[1:], count)]

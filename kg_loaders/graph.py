@@ -1,6 +1,6 @@
 """The small, batched interface that every graph offers, local or remote."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     import rdflib.query
 
 Search = Literal["exact", "fuzzy", "words"]
+
+_ENTITIES_A_READ = 1000
 
 
 class NameKind(IntEnum):
@@ -132,3 +134,10 @@ class KnowledgeGraph(Protocol):
 
     def query(self, sparql: str) -> "rdflib.query.Result":
         """Runs a SELECT, ASK or CONSTRUCT query. The prefixes of `prefixes.PREFIXES` are known."""
+
+
+def prominent_entities(kg: KnowledgeGraph, count: int) -> Iterator[Entity]:
+    """The records of a graph's best-known entities."""
+    iris = [match.iri for match in kg.prominent(count)]
+    for start in range(0, len(iris), _ENTITIES_A_READ):
+        yield from filter(None, kg.entities(iris[start : start + _ENTITIES_A_READ]))

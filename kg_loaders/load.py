@@ -2,7 +2,7 @@
 
 import multiprocessing
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,15 +16,18 @@ from kg_loaders.prefixes import expand
 from kg_loaders.profiles import get_profile
 from kg_loaders.readers.options import ReadOptions
 from kg_loaders.store import Store, locate
+from kg_loaders.store.anchors import Anchor, updated, write_anchors
 from kg_loaders.store.indexing.builder import Builder, builder
 from kg_loaders.store.indexing.extraction import Job, Shards
 from kg_loaders.store.indexing.folder import StoreFolder, writing
 from kg_loaders.store.indexing.revision import Revision
 from kg_loaders.store.indexing.sources import Mapper, read_sources
-from kg_loaders.store.manifest import LayerRecord, Location, Manifest
+from kg_loaders.store.manifest import FORMAT, LayerRecord, Location, Manifest
 from kg_loaders.store.snapshot import Snapshot
 
 Names = str | Iterable[str] | None  # one, several, or in `lang` several joined by commas
+AnchorSource = Callable[[Snapshot], Mapping[Anchor, float]]
+"""Gives the anchors to learn, once the store's entities are known."""
 
 
 def load(
@@ -41,6 +44,7 @@ def load(
     format: str | None = None,
     workers: int | None = None,
     mapper: Mapper | None = None,
+    anchors: AnchorSource | None = None,
     progress: bool = True,
 ) -> Store:
     """Builds the store `kg`, a name or a path, from files, URLs and rdflib graphs.
@@ -64,10 +68,11 @@ def load(
             built.resolve(excluded, wanted)
             if not built.count_entities():
                 raise _no_entity(built.literal_predicates(), wanted)
+            event = _event("load", sources=reports, left_out=built.left_out())
             layer = _write(built, folder, folder.new_layer())
         reused = {"profile": options.profile, "base": base}
         settings = {name: str(value) for name, value in reused.items() if value}
-        folder.commit(Manifest([layer], [_event("load", sources=reports)], settings))
+        _commit(folder, Manifest([layer], [event], settings), anchors)
     return Store(folder.path)
 
 
@@ -76,6 +81,7 @@ def add(
     *sources: Any,
     popularity: Location | None = None,
     workers: int | None = None,
+    anchors: AnchorSource | None = None,
     progress: bool = True,
     **reading: Any,
 ) -> Store:
@@ -86,15 +92,19 @@ def add(
     stays as an alias. All else that an entity had stays too.
     """
     store, workers = Store(kg), _workers(workers)
-    listed = _listed(kg, sources) if sources or not popularity else []
+    listed = _listed(kg, sources) if sources or not (popularity or anchors) else []
     with writing(store.path) as folder:
         snapshot = store.snapshot()
         given = {name: value for name, value in reading.items() if value is not None}
         settings: dict[str, Any] = snapshot.manifest.options | given
         options = _options(**settings)
         shards = Shards(folder.shards, workers)
-        event = _event("add", sources=read_sources(shards, listed, popularity, options, progress))
-        _revise(folder, snapshot, shards, event, progress)
+        manifest = snapshot.manifest
+        event = _event("add")
+        if listed or popularity:
+            event["sources"] = read_sources(shards, listed, popularity, options, progress)
+            manifest = _revised(folder, snapshot, shards, progress)
+        _commit(folder, replace(manifest, history=[*manifest.history, event]), anchors)
     return store
 
 
@@ -114,17 +124,21 @@ def remove(kg: Location, *iris: str | Iterable[str], progress: bool = True) -> S
         facts: list[Fact] = [(snapshot.resolve(iri), Role.EXCLUDED, "", "", "") for iri in given]
         shards = Shards(folder.shards, _workers(None))
         shards.extract([Job.of(facts)])
-        _revise(folder, snapshot, shards, _event("remove", entities=len(set(facts))), progress)
+        manifest = _revised(folder, snapshot, shards, progress)
+        event = _event("remove", entities=len(set(facts)))
+        _commit(folder, replace(manifest, history=[*manifest.history, event]))
     return store
 
 
-def _revise(
-    folder: StoreFolder,
-    snapshot: Snapshot,
-    shards: Shards,
-    event: dict[str, Any],
-    progress: bool,
-) -> None:
+def _commit(folder: StoreFolder, manifest: Manifest, anchors: AnchorSource | None = None) -> None:
+    if anchors:
+        snapshot, path = Snapshot(folder.path, manifest), folder.new_layer()
+        write_anchors(updated(snapshot.anchors or (), anchors(snapshot)), path)
+        manifest = replace(manifest, anchors=LayerRecord(*folder.keep(path)))
+    folder.commit(replace(manifest, format=FORMAT))
+
+
+def _revised(folder: StoreFolder, snapshot: Snapshot, shards: Shards, progress: bool) -> Manifest:
     revision = Revision(snapshot.layers, shards)
     if not shards.files("facts"):
         raise _no_entity([], ())
@@ -137,8 +151,7 @@ def _revise(
         path = folder.new_layer()
         revision.write_hidden(path)
         layers = [*(layer.record for layer in revision.kept), _write(built, folder, path)]
-    old = snapshot.manifest
-    folder.commit(replace(old, layers=layers, history=[*old.history, event]))
+    return replace(snapshot.manifest, layers=layers)
 
 
 def _write(built: Builder, folder: StoreFolder, layer: Path) -> LayerRecord:

@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from kg_loaders.errors import KglinkError as KglinkError
-    from kg_loaders.load import add as add
-    from kg_loaders.load import load as load
     from kg_loaders.load import remove as remove
     from kg_loaders.remote import connect as connect
     from kg_loaders.remote.pull import pull as pull
@@ -15,6 +13,8 @@ if TYPE_CHECKING:
     from kglink.integrations.pandas import link_column as link_column
     from kglink.linker import Linker as Linker
     from kglink.linker import link as link
+    from kglink.loading import add as add
+    from kglink.loading import load as load
     from kglink.results import Link as Link
     from kglink.results import Result as Result
     from kglink.training.train import train as train
@@ -25,12 +25,12 @@ _HOMES = {
     "Link": "kglink.results",
     "Linker": "kglink.linker",
     "Result": "kglink.results",
-    "add": "kg_loaders.load",
+    "add": "kglink.loading",
     "connect": "kg_loaders.remote",
     "evaluate": "kglink.evaluation.evaluate",
     "link": "kglink.linker",
     "link_column": "kglink.integrations.pandas",
-    "load": "kg_loaders.load",
+    "load": "kglink.loading",
     "open_kg": "kglink.graph",
     "pull": "kg_loaders.remote.pull",
     "remove": "kg_loaders.load",

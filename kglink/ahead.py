@@ -1,9 +1,10 @@
 """Encodes a graph ahead of time, by showing the ranker each entity under its own label.
 
-It knows nothing of a ranker's insides: whatever that puts in the memo meanwhile is kept.
+It knows nothing of a ranker's insides: whatever that puts in the cache meanwhile is kept.
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from tqdm import tqdm
@@ -12,8 +13,10 @@ from kg_loaders.errors import KglinkError
 from kg_loaders.graph import KnowledgeGraph, Match, NameKind
 from kg_loaders.names import ANY_LANGUAGE
 from kg_loaders.store import Store
-from kglink.document import Document, Option
-from kglink.encoders import memo
+from kglink import cache
+from kglink.batch import Batch, Candidates, Hit
+from kglink.document import Document
+from kglink.pipeline import prerank, rerank, retrieve
 from kglink.rankers.parts import Ranker
 from kglink.records import to_document
 from kglink.windows import CORE
@@ -32,12 +35,10 @@ def encode_graph(
         )
     if limit is not None and limit < 1:
         raise KglinkError(f"limit must be at least 1, not {limit}.")
-    with memo.keeping():  # what the ranker needs of the graph as a whole
-        unknown = [_marked(_UNKNOWN_NAME, lang)]
-        ranker.find_candidates(unknown, kg)
-        ranker.score(unknown, kg)
+    with cache.keeping():  # what the ranker needs of the graph as a whole
+        _score(ranker, retrieve(Batch.of([_marked(_UNKNOWN_NAME, lang)], kg), ranker.retrievers))
         _show(ranker, kg, kg.sample(1, seed=1), lang)
-    with memo.keeping() as tally:
+    with cache.keeping() as tally:
         # Drawn at random, so that no cache in memory answers for them all.
         _show(ranker, kg, kg.sample(min(limit or _ENTITIES_A_RUN, _ENTITIES_A_RUN)), lang)
         if not tally.rows:
@@ -53,12 +54,17 @@ def encode_graph(
 
 def _show(ranker: Ranker, kg: KnowledgeGraph, iris: Sequence[str], lang: str | None) -> None:
     """Each entity is its mention's only candidate, so that no namesake crowds it out."""
-    documents = []
-    for iri, label in zip(iris, kg.labels(iris, lang), strict=True):
-        documents.append(document := _marked((label or iri)[:CORE], lang))
-        match = Match(iri, label or iri, NameKind.LABEL, ANY_LANGUAGE, 0, 0)
-        document.mentions[0].add([Option(match, "exact", document.text)])
-    ranker.score(documents, kg)
+    names = [label or iri for iri, label in zip(iris, kg.labels(iris, lang), strict=True)]
+    batch = Batch.of([_marked(name[:CORE], lang) for name in names], kg)
+    hits = (
+        Hit(i, Match(iri, name, NameKind.LABEL, ANY_LANGUAGE, 0, 0), "exact", name[:CORE])
+        for i, (iri, name) in enumerate(zip(iris, names, strict=True))
+    )
+    _score(ranker, replace(batch, candidates=Candidates.of(hits)))
+
+
+def _score(ranker: Ranker, batch: Batch) -> None:
+    rerank(prerank(batch, ranker.preranker, ranker.joint), ranker.reranker)
 
 
 def _marked(name: str, lang: str | None) -> Document:

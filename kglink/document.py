@@ -1,61 +1,50 @@
-"""The working state that the pipeline's stages fill in, one after another."""
+"""A text to link, and its mentions, as users and their own features see them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from kg_loaders.graph import Match, NameKind, Search, Triple
+import regex
+from sentencex import get_sentence_boundaries
+
+from kg_loaders.graph import Triple
 from kg_loaders.names import WORD
-from kglink.explanation import Evidence
+from kglink.results import Candidate
 
 Span = tuple[int, int]
 
-_NO_EVIDENCE = Evidence()
+_WORD = regex.compile(
+    rf"(?![\p{{M}}\u200c\u200d])(?:{WORD.pattern})"
+)  # marks and joiners end an emoji
+_INNER_STOP = re.compile(r"[.!?\n]\S*\s+\S|[。！？].")
+_INITIAL = re.compile(r"\b(\w|\d\d)\. $")  # or an ordinal, in any language
+_UNQUOTED = str.maketrans(dict.fromkeys('"“”„«»‘’()', " "))
 
 
-@dataclass(slots=True)
-class Option:
-    """A candidate entity of a mention. The scorer sets `score` and `evidence`."""
-
-    match: Match
-    how: Search | str = "exact"  # the search that found it
-    query: str = ""  # what that search looked for: the mention, or another form of it
-    likeness: float = 0.0  # of their meanings, if it was found by meaning
-    score: float = 0.0
-    evidence: Evidence = _NO_EVIDENCE
-
-
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Mention:
-    """A span that may name an entity. Mentions may overlap until the best are chosen."""
+    """A span that may name an entity."""
 
     text: str
     start: int
     end: int
     probability: float = 1.0  # that the span is a name, whatever the graph holds
-    options: list[Option] = field(default_factory=list)
-    place: Any = field(default=None, compare=False)  # in the space of names, once it is needed
+    candidates: tuple[Candidate, ...] = ()  # the best first
+    linkable: float = 0.0  # the probability that any candidate is right
+    antecedent: str = ""  # the name elsewhere in the text that it stands for, if any
 
-    def add(self, options: Iterable[Option]) -> None:
-        """Each entity stays under the first search that found it."""
-        known = {option.match.iri for option in self.options}
-        self.options += [option for option in options if option.match.iri not in known]
+    @property
+    def span(self) -> Span:
+        return self.start, self.end
 
-    def is_named(self) -> bool:
-        """Whether the mention is exactly the whole of some entity's name."""
-        return any(
-            option.how == "exact"
-            and option.query == self.text
-            and option.match.kind != NameKind.PART
-            for option in self.options
-        )
-
-    def overlaps(self, other: "Mention") -> bool:
-        return self.start < other.end and other.start < self.end
+    @property
+    def score(self) -> float:
+        return self.candidates[0].score if self.candidates else 0.0
 
 
-@dataclass
+@dataclass(frozen=True)
 class Document:
     """A short text, or one window of a long one. Offsets are into `text`."""
 
@@ -65,40 +54,57 @@ class Document:
     values: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the same, by predicate
     id: str | int | None = None
     given: bool = False  # whether the user marked the mentions
-    mentions: list[Mention] = field(default_factory=list)
-    triples: Sequence[Triple] = ()  # those that join the candidates, if the scorer looked
-    shared: dict[Any, Any] = field(default_factory=dict)  # work done once: an encoder's states
+    mentions: tuple[Mention, ...] = ()  # those, or all that `Linker.read` weighed
+    triples: tuple[Triple, ...] = ()  # those that join their candidates, if the ranker looked
+
+    @classmethod
+    def marked(cls, text: str, spans: Sequence[Span], **fields: Any) -> "Document":
+        mentions = tuple(Mention(text[start:end], start, end) for start, end in spans)
+        return cls(text, given=True, mentions=mentions, **fields)
 
     @cached_property
     def words(self) -> list[Span]:
-        return [word.span() for word in WORD.finditer(self.text)]
+        return [
+            word.span() for word in (WORD if self.text.isascii() else _WORD).finditer(self.text)
+        ]
+
+    @cached_property
+    def sentence_starts(self) -> list[int]:
+        """Of all but the first. Quoted sentences count too."""
+        if not _INNER_STOP.search(self.text):
+            return []
+        sentences = get_sentence_boundaries("en", self.text.translate(_UNQUOTED))
+        starts = (sentence["start_index"] for sentence in sentences[1:])
+        return [at for at in starts if not _INITIAL.search(self.text, max(0, at - 5), at)]
 
     @cached_property
     def readable(self) -> str:
         """The text as an encoder reads it best, at the same offsets: not shouted."""
-        text = self.text
-        if text.isupper() and len(self.words) > 1:
-            return "".join(character.lower()[0] for character in text)
-        return text
+        return lower(self.text) if self.text.isupper() and len(self.words) > 1 else self.text
 
-    def mention(self, start: int, end: int, probability: float = 1.0) -> Mention:
-        return Mention(self.text[start:end], start, end, probability)
-
-    def rivals(self) -> list[list[Mention]]:
-        """For each mention, the others that cannot be linked along with it."""
-        others = () if self.given else self.mentions
-        return [
-            [o for o in others if o.start < m.end and m.start < o.end and o is not m]
-            for m in self.mentions
-        ]
-
-    def as_written(self, mention: Mention, name: str) -> str:
-        """The mention, with the marks after it that end the name too: "C++", "U.S.", "Yahoo!"."""
+    def as_written(self, start: int, end: int, name: str) -> str:
+        """The span, with the marks after it that end the name too: "C++", "U.S.", "Yahoo!"."""
+        text = self.text[start:end]
         if self.given or name[-1:].isalnum():
-            return mention.text
-        stem = name.rstrip("+#.!)'’")
+            return text
+        stem = name.rstrip("+#.!)'’-−")
         marks = name[len(stem) :]
-        same_end = stem.casefold().endswith(mention.text[-3:].casefold())
-        closes = ")" not in marks or "(" in mention.text
-        fits = same_end and closes and self.text.startswith(marks, mention.end)
-        return mention.text + marks if fits else mention.text
+        same_end = stem.casefold().endswith(text[-3:].casefold())
+        is_hyphen = marks.endswith("-") and self.text[end + len(marks) :][:1].isalnum()
+        closes = (")" not in marks or "(" in text) and not is_hyphen
+        return text + marks if same_end and closes and self.text.startswith(marks, end) else text
+
+
+def case_style(text: str) -> str:
+    """What a capital can tell in this text."""
+    if text.isupper() or text.islower() or text.lower() == text:
+        return "upper" if text.isupper() else "uncased"
+    if text[1:].islower():
+        return "sentence"
+    initials = [word[0] for word in text.split() if word[0].isalpha()]
+    return "title" if len(initials) > 3 and "".join(initials).isupper() else "mixed"
+
+
+def lower(text: str) -> str:
+    """In lower case, at the same offsets."""
+    return "".join(character.lower()[0] for character in text)

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from math import log
+from textwrap import shorten
 from typing import TYPE_CHECKING
 
 from kg_loaders.errors import KglinkError
@@ -11,6 +13,28 @@ if TYPE_CHECKING:
     from kglink.rankers.logic.derivation import Derivation
     from kglink.rankers.logic.trace import Trace
     from kglink.results import Candidate
+
+VALUES = "odds from the context's values"
+TAUGHT = "odds from ids and taught links"
+DOCUMENT = "odds from the rest of the document"
+ODDS = (
+    VALUES,
+    TAUGHT,
+    DOCUMENT,
+)  # by which a candidate's weight is multiplied, whatever the ranker
+_BRIEF = 60  # characters of a description
+_REASONS = {  # for a feature of which the ranker has nothing more particular to say
+    VALUES: "it agrees better with the values that were given as context",
+    TAUGHT: "the mention is its id, or the store has been taught to link this wording so",
+    "mention": "its span is likelier to be a name",
+    "name": "its name fits the mention better",
+    "prominence": "it is the more prominent in the graph",
+    "commonness": "it is the more prominent bearer of that name",
+    "context": "what the graph says of it fits the text better",
+    "relations": "its triples fit the text better",
+    "coherence": "it goes better with the text's other mentions",
+    "connected": "a triple joins it to another of the text's mentions",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +55,7 @@ class Evidence:
     triples: Sequence[str] = ()  # sampled and verbalised
     rule: "Derivation | None" = None  # `rule.score(features)` is the candidate's score
     similarities: Sequence[Similarity] = ()
+    reasons: Mapping[str, str] = field(default_factory=dict)  # by feature, why it beats the next
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,18 +65,63 @@ class Explanation:
     mention: str
     linked: bool
     candidates: "Sequence[Candidate]"
+    antecedent: str = ""  # the name elsewhere in the text whose candidates these are
 
     @property
     def trace(self) -> "Trace | None":
         """The rule, evaluated node by node for each candidate; None if the ranker has no rule."""
-        from kglink.rankers.logic.trace import trace
-
         ruled = [
             (candidate.label[:24], candidate.evidence.features, candidate.evidence.rule)
             for candidate in self.candidates
             if candidate.evidence.rule
         ]
-        return trace(ruled) if ruled else None
+        return ruled[0][2].trace(ruled) if ruled else None
+
+    @property
+    def decided_by(self) -> str | None:
+        """The feature to which the best candidate owes most of its lead over the runner-up."""
+        if len(self.candidates) < 2:
+            return None
+        best, other = (candidate.evidence for candidate in self.candidates[:2])
+        losses = {
+            name: log(best.features.get(name, 1) / other.features.get(name, 1)) for name in ODDS
+        }
+        if rule := best.rule:
+            for name in rule.rule.features:
+                levelled = {**best.features, name: other.features[name]}
+                losses[name] = rule.slope * float(rule.rule(best.features) - rule.rule(levelled))
+        else:
+            losses |= dict.fromkeys(best.reasons, 1e-3)
+        name = max(losses, key=losses.__getitem__)
+        return name if losses[name] > 1e-6 else None
+
+    @property
+    def summary(self) -> str:
+        """One plain sentence."""
+        if self.antecedent and not self.linked and self.antecedent != self.mention:
+            return f"No link: it stands for “{self.antecedent}”, which fits nothing in the graph."
+        if not self.candidates:
+            kept = "top_k=0 kept no candidate to explain."
+            return kept if self.linked else "No link: no name in the graph is like this one."
+        best, *others = self.candidates[:2]
+        if not self.linked:
+            return f"No link: the best candidate, {_brief(best)}, scores only {best.score:.2f}."
+        if self.antecedent == self.mention:
+            return f"{_brief(best)}: the name means that elsewhere in the document."
+        if self.antecedent:
+            return f"{_brief(best)}: in this text it stands for “{self.antecedent}”."
+        if not others and best.evidence.features.get(TAUGHT, 1) > 1:
+            return f"{_brief(best)}: {_REASONS[TAUGHT]}."
+        if not others:
+            return f"{_brief(best)}: there is no other candidate to compare it with."
+        if name := self.decided_by:
+            usual = _REASONS.get(name, f"it scores higher on {name.replace('_', ' ')}")
+            reason = best.evidence.reasons.get(name, usual)
+        elif best.score > others[0].score:
+            reason = "overlapping spans name it too"
+        else:
+            reason = "nothing tells them apart, so the first IRI was taken"
+        return f"{_brief(best)}, not {_brief(others[0])}: {reason}."
 
     def svg(self) -> "Picture":
         """The rule tree as a picture."""
@@ -76,17 +146,19 @@ class Explanation:
         return notebook("explanation", self)
 
     def __repr__(self) -> str:
-        if not self.candidates:
-            why = "top_k=0 kept no candidate" if self.linked else "no name in the graph is like it"
-            return f"{self.mention!r}: {why}"
-        verdict = self.candidates[0].label if self.linked else "no candidate scores high enough"
-        lines = [f"{self.mention!r}: {verdict}", *map(_describe, self.candidates)]
+        lines = [f"{self.mention!r}: {self.summary}", *map(_describe, self.candidates)]
         return "\n".join([*lines, "", repr(trace)] if (trace := self.trace) else lines)
+
+
+def _brief(candidate: "Candidate") -> str:
+    about = shorten(candidate.description, _BRIEF, placeholder="…").strip("…. ")
+    cut = "…" * (len(candidate.description) > _BRIEF)
+    return f"{candidate.label} ({about}{cut})" if about else candidate.label
 
 
 def _describe(candidate: "Candidate") -> str:
     evidence = candidate.evidence
-    traced = evidence.rule.rule.features if evidence.rule else ()
+    traced = (*evidence.rule.rule.features, *ODDS) if evidence.rule else ()
     return "\n    ".join(
         [
             f"  {candidate.score:.3f}  {candidate.label} <{candidate.iri}>",

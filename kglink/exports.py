@@ -1,5 +1,7 @@
 """Results in the forms that other tools read."""
 
+from __future__ import annotations
+
 import hashlib
 import re
 from dataclasses import replace
@@ -8,12 +10,13 @@ from urllib.parse import quote
 
 from kg_loaders.errors import KglinkError
 from kg_loaders.prefixes import PREFIXES
-from kglink.results import Link, Result
 from sampling.verbalise import local_name
 
 if TYPE_CHECKING:
     import networkx
     import rdflib
+
+    from kglink.results import Link, Result
 
 NIF = "http://persistence.uni-leipzig.org/nlp2rdf/ontologies/nif-core#"
 ITSRDF = "http://www.w3.org/2005/11/its/rdf#"
@@ -24,7 +27,7 @@ _NOT_IN_IRI = re.compile(r'[\x00-\x20<>"{}|\\^`]')
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def to_nif(result: Result, context: str | None = None) -> "rdflib.Graph":
+def to_nif(result: Result, context: str | None = None) -> rdflib.Graph:
     """The text and its links as NIF 2.0. `context` is the text's IRI, if it has one already."""
     from rdflib import RDF, XSD, Literal, Namespace
 
@@ -33,7 +36,7 @@ def to_nif(result: Result, context: str | None = None) -> "rdflib.Graph":
     document = context.partition("#")[0] if context else _document_iri(result)
     text = _resource(context or f"{document}#char=0,{len(result.text)}")
 
-    def add_string(node: "rdflib.URIRef", kind: str, start: int, end: int) -> None:
+    def add_string(node: rdflib.URIRef, kind: str, start: int, end: int) -> None:
         for name in (kind, "String", "RFC5147String"):
             graph.add((node, RDF.type, nif[name]))
         graph.add((node, nif.beginIndex, Literal(start, datatype=XSD.nonNegativeInteger)))
@@ -66,7 +69,7 @@ def to_turtle(result: Result, context: str | None = None) -> str:
     return (serialize(triples, format=RdfFormat.TURTLE, prefixes=prefixes) or b"").decode()
 
 
-def to_web_annotation(result: Result, source: str | None = None) -> "rdflib.Graph":
+def to_web_annotation(result: Result, source: str | None = None) -> rdflib.Graph:
     """One W3C Web Annotation for each link. `source` is the text's IRI, if it has one already."""
     from rdflib import RDF, XSD, BNode, Literal, Namespace
 
@@ -99,7 +102,7 @@ def to_web_annotation(result: Result, source: str | None = None) -> "rdflib.Grap
     return graph
 
 
-def to_networkx(result: Result) -> "networkx.MultiDiGraph":
+def to_networkx(result: Result) -> networkx.MultiDiGraph:
     """Mentions, their candidates, and the triples that join those.
 
     Each node has a `kind` ("mention" or "entity") and a `label`. An edge keyed "candidate" has a
@@ -142,7 +145,7 @@ def map_links(result: Result, to: str) -> Result:
     return replace(result, links=tuple(map(mapped, result)))
 
 
-def _graph(**prefixes: str) -> "rdflib.Graph":
+def _graph(**prefixes: str) -> rdflib.Graph:
     import rdflib
 
     graph = rdflib.Graph(bind_namespaces="core")
@@ -157,13 +160,13 @@ def _document_iri(result: Result) -> str:
     return f"urn:kglink:text:{digest.hexdigest()[:24]}"
 
 
-def _resource(iri: str) -> "rdflib.URIRef":
+def _resource(iri: str) -> rdflib.URIRef:
     from rdflib import URIRef
 
     return URIRef(_NOT_IN_IRI.sub(lambda character: quote(character[0]), iri))
 
 
-def _string(text: str) -> "rdflib.Literal":
+def _string(text: str) -> rdflib.Literal:
     from rdflib import Literal
 
     return Literal(_SURROGATE.sub("\ufffd", text))

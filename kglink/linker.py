@@ -1,8 +1,8 @@
 """The pipeline: text, mentions, candidates, scores, links."""
 
-import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -10,14 +10,24 @@ from typing import Any, TypeVar, cast
 from kg_loaders.errors import KglinkError
 from kg_loaders.graph import KnowledgeGraph
 from kg_loaders.prefixes import expand
-from kglink import decision, windows
+from kglink import windows
+from kglink.ahead import encode_graph
+from kglink.batch import Batch
+from kglink.candidates.ids import by_id
 from kglink.candidates.restricted import Restricted, check_classes
+from kglink.candidates.vocabulary import is_vocabulary
+from kglink.decoding import Ranked, results
+from kglink.discourse.abbreviations import expansions
+from kglink.discourse.coherence import CONSIDERED, DOUBTFUL
+from kglink.discourse.reading import one_reading
 from kglink.document import Document, Span
-from kglink.encoders.encoder import DEFAULT_ENCODER, check_device, resolved
-from kglink.encoders.pooled import Pooled
-from kglink.features.values import weigh_values
+from kglink.encoders.encoder import DEFAULT_ENCODER
+from kglink.encoders.loading import Pooled, check_device, resolved
+from kglink.features.values import by_identifier
 from kglink.graph import open_kg
 from kglink.language import identify
+from kglink.mentions.terms import WithTerms
+from kglink.pipeline import detect, prerank, rerank, retrieve
 from kglink.rankers.folder import load_ranker
 from kglink.rankers.parts import Ranker
 from kglink.records import Context, Record, to_documents
@@ -32,18 +42,37 @@ T = TypeVar("T")
 Types = str | Iterable[str] | None
 
 
-def run(ranker: Ranker, documents: Sequence[Document], kg: KnowledgeGraph) -> None:
-    """Fills in each document's mentions and their options, the best first."""
+def run(ranker: Ranker, documents: Sequence[Document], kg: KnowledgeGraph) -> Ranked:
+    """The pipeline, for short texts."""
     if not kg.indexed:  # a search service needs to be told the language
-        for document in documents:
-            document.lang = document.lang or identify(document.text)
-    ranker.find_mentions([document for document in documents if not document.given], kg)
-    ranker.find_candidates(documents, kg)
-    ranker.score(documents, kg)
-    weigh_values(documents, kg)
-    for document in documents:
-        for mention in document.mentions:
-            mention.options.sort(key=lambda option: (-option.score, option.match.iri))
+        documents = [replace(d, lang=d.lang or identify(d.text)) for d in documents]
+    batch = detect(Batch.of(documents, kg), ranker.detector)
+    batch = retrieve(batch, [by_id, *ranker.retrievers, by_identifier], ranker.most_candidates)
+    batch = prerank(batch, ranker.preranker, ranker.joint)
+    return Ranked(batch, rerank(batch, ranker.reranker), ranker.joint)
+
+
+def read(
+    ranker: Ranker,
+    documents: Sequence[Document],
+    kg: KnowledgeGraph,
+    least: float = 0,
+    top_k: int | None = None,
+) -> list[Document]:
+    """Texts of any length: the pipeline for each window, then one reading of the whole."""
+    is_long = [bool(document.sentence_starts) for document in documents]
+    if any(is_long):
+        least, top_k = min(least, DOUBTFUL), top_k and max(top_k, CONSIDERED)
+    parts = [(windows.split(document), expansions(document)) for document in documents]
+    texts = ([w.document for w in own] + [e.document for e in more] for own, more in parts)
+    runs = batched(chain.from_iterable(texts))
+    ranked = (d for short in runs for d in run(ranker, short, kg).documents(least, top_k))
+    found = []
+    for document, (own, more), long in zip(documents, parts, is_long, strict=True):
+        document = windows.join(document, [w._replace(document=next(ranked)) for w in own])
+        meant = [(expansion, next(ranked).mentions[0]) for expansion in more]
+        found.append(one_reading(document, meant, kg, long and ranker.reads_documents))
+    return found
 
 
 class Linker:
@@ -70,16 +99,20 @@ class Linker:
         where: str | None = None,
         threshold: float | None = None,
         top_k: int = 5,
+        concepts: bool | None = None,
+        unlinked: bool = False,
     ) -> Result:
         """Links one text.
 
         `mentions` are the spans to link, in place of those that kglink would find. `context` is
         evidence that is not itself linked: text, or values by property. `types` (classes) and
         `where` (a SPARQL pattern on `?entity`) restrict the entities. Each link scores at least
-        `threshold` and keeps its `top_k` candidates.
+        `threshold` and keeps its `top_k` candidates. `concepts` says whether to link common nouns
+        and terms too; by default the graph decides. `unlinked` adds the names that it lacks.
         """
         record = {"text": text, "mentions": mentions, "context": context}
-        return next(self.link_many([record], lang, types, where, threshold, top_k))
+        options = lang, types, where, threshold, top_k, concepts, unlinked
+        return next(self.link_many([record], *options))
 
     def link_many(
         self,
@@ -89,20 +122,20 @@ class Linker:
         where: str | None = None,
         threshold: float | None = None,
         top_k: int = 5,
+        concepts: bool | None = None,
+        unlinked: bool = False,
     ) -> Iterator[Result]:
         """Links strings or records lazily, in order, and each as `link` would."""
         if not 0 <= (threshold or 0) <= 1 or top_k < 0:
             raise KglinkError("threshold must be from 0 to 1, and top_k at least 0.")
-        kg = self._view(types, where)
+        kg, usual = self._view(types, where), self.ranker.threshold
 
-        def results(batch: list[Document]) -> list[Result]:
-            with _no_garbage_collection():
-                self._fill_in(batch, kg)
-                found = decision.results(batch, kg, threshold, self.ranker.threshold, top_k)
-                batch.clear()  # or the next collection would go through it
-                return found
+        def linked(batch: list[Document]) -> list[Result]:
+            least, ranker = usual if threshold is None else threshold, self._suited(concepts)
+            found = read(ranker, batch, kg, least, max(top_k, 1))
+            return results(found, kg, threshold, usual, top_k, unlinked)
 
-        return (own for batch in batched(to_documents(texts, lang)) for own in results(batch))
+        return (own for batch in batched(to_documents(texts, lang)) for own in linked(batch))
 
     def relations(self, result: Result) -> list[RankedRelation]:
         """The properties of the linked entities, those that best fit the text first."""
@@ -117,16 +150,12 @@ class Linker:
         Returns the number of entities, all or the `limit` most prominent. It is 0 if the ranker
         needs no encoding of each.
         """
-        from kglink.ahead import encode_graph
+        return encode_graph(self._suited(None), self.kg.backend, lang, limit, progress)
 
-        return encode_graph(self.ranker, self.kg.backend, lang, limit, progress)
-
-    def read(self, texts: Iterable[Record]) -> Iterator[Document]:
+    def read(self, texts: Iterable[Record], concepts: bool | None = None) -> Iterator[Document]:
         """Every mention and candidate that was weighed, before links are chosen."""
         for batch in batched(to_documents(texts)):
-            with _no_garbage_collection():
-                self._fill_in(batch, self.kg.backend)
-            yield from batch
+            yield from read(self._suited(concepts), batch, self.kg.backend)
 
     def _view(self, types: Types, where: str | None) -> KnowledgeGraph:
         kg = self.kg.backend
@@ -134,14 +163,12 @@ class Linker:
         check_classes(kg, classes)
         return cast(KnowledgeGraph, Restricted(kg, classes, where)) if classes or where else kg
 
-    def _fill_in(self, documents: Sequence[Document], kg: KnowledgeGraph) -> None:
-        parts = [windows.split(document) for document in documents]
-        for short in batched(window.document for own in parts for window in own):
-            run(self.ranker, short, kg)
-            for document in short:
-                document.shared.clear()
-        for document, own in zip(documents, parts, strict=True):
-            windows.join(document, own)
+    def _suited(self, concepts: bool | None) -> Ranker:
+        """The ranker's parts for this graph, as it is now."""
+        ranker, kg = self.ranker, self.kg.backend
+        if ranker.for_terms and concepts is not False and is_vocabulary(kg, bool(concepts)):
+            return ranker.for_terms
+        return replace(ranker, detector=WithTerms(ranker.detector)) if concepts else ranker
 
 
 def link(text: str, kg: Any = "wikidata", ranker: str | Path = "default", **options: Any) -> Result:
@@ -160,15 +187,3 @@ def batched(items: Iterable[T], text: Callable[[T], str] = attrgetter("text")) -
             batch, characters = [], 0
     if batch:
         yield batch
-
-
-@contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """A batch's many small objects die with it, and searching them for cycles takes a tenth."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()

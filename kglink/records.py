@@ -46,11 +46,15 @@ def to_document(record: Record, lang: str | None = None) -> Document:
             "Shorten the context, or split the text."
         )
     lang = lang.lower().replace("_", "-") if lang else None
-    document = Document(_whole(text), lang, context, values, id=fields.get("id"))
+    about: dict[str, Any] = {
+        "lang": lang,
+        "context": context,
+        "values": values,
+        "id": fields.get("id"),
+    }
     if (spans := fields.get("mentions")) is not None:
-        document.given = True
-        document.mentions = [document.mention(*span) for span in _spans(spans, len(text))]
-    return document
+        return Document.marked(_whole(text), _spans(spans, len(text)), **about)
+    return Document(_whole(text), **about)
 
 
 def _whole(text: str) -> str:

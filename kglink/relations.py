@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from kg_loaders.graph import Entity, KnowledgeGraph
-from kglink.encoders.pooled import Pooled
+from kglink.encoders.loading import Pooled
 from kglink.results import Link, Result
 from sampling.verbalise import readable_names
 

@@ -14,7 +14,13 @@ ROOT = Path(__file__).parents[1]
 WD = "http://www.wikidata.org/entity/"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/linking.md", "docs/integrations.md"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "README.md",
+        *(f"docs/{name}.md" for name in ("linking", "documents", "integrations", "architecture")),
+    ],
+)
 def test_the_python_examples_run(page, capsys):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     exec("\n".join(blocks), {})
@@ -49,3 +55,9 @@ def test_links_between_pages_lead_somewhere():
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text("utf-8")
     assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
+
+
+def test_the_vocabulary_example_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec(re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/vocabularies.md").read_text())[0], {})
+    assert capsys.readouterr().out == "short stature urn:kglink:s1\nseizures urn:kglink:s2\n"

@@ -10,7 +10,7 @@ import orjson
 from kg_loaders.errors import KglinkError
 from kg_loaders.home import data_folder
 
-FORMAT = 1
+FORMAT = 2  # format 1 has no anchors
 MANIFEST = "kglink-store.json"
 
 Location = str | os.PathLike[str]
@@ -20,7 +20,7 @@ Location = str | os.PathLike[str]
 class LayerRecord:
     folder: str
     files: dict[str, int]  # their sizes
-    top_prior: float
+    top_prior: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,11 @@ class Manifest:
     history: list[dict[str, Any]]  # one entry for each load, add and remove
     options: dict[str, str] = field(default_factory=dict)  # the load's, which `add` reuses
     format: int = FORMAT
+    anchors: LayerRecord | None = None
+
+    @property
+    def folders(self) -> list[LayerRecord]:
+        return [*self.layers, *filter(None, [self.anchors])]
 
 
 def locate(kg: Location) -> Path:
@@ -64,7 +69,8 @@ def read(store: Path) -> Manifest:
         layers = [LayerRecord(**layer) for layer in content["layers"]]
         if not layers:
             raise damaged(file, "lists no layer")
-        return Manifest(**{**content, "layers": layers})
+        anchors = content.get("anchors") and LayerRecord(**content["anchors"])
+        return Manifest(**{**content, "layers": layers, "anchors": anchors})
     except (FileNotFoundError, NotADirectoryError):
         raise KglinkError(
             f"There is no store at {store} (no {MANIFEST}). Build it with `kglink load`, "

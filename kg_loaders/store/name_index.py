@@ -7,6 +7,7 @@ import numpy as np
 
 from kg_loaders.graph import Match, NameKind
 from kg_loaders.store.columns import Strings, numbers
+from kg_loaders.store.schema import KIND_WEIGHTS
 
 _KINDS = tuple(NameKind)
 
@@ -33,6 +34,15 @@ class NameIndex:
         slots = self.keys.searchsorted(hashes)
         found = (self.keys.take(slots, mode="clip") == hashes).nonzero()[0]
         return list(zip(found.tolist(), slots[found].tolist(), strict=True))
+
+    def likeliest(self, count: int) -> list[str]:
+        """Whole names, by the prior of their likeliest bearers."""
+        first = np.asarray(self._starts)[:-1].astype(np.int64)
+        nodes, kinds = np.asarray(self._nodes)[first], np.asarray(self._kinds)[first]
+        priors = 1 + np.asarray(self._degrees)[nodes] + np.asarray(self._popularities)[nodes]
+        weights = priors * np.array([*KIND_WEIGHTS.values()])[kinds] * (kinds < NameKind.PART)
+        order = np.argsort(-weights, kind="stable")[: min(count, np.count_nonzero(weights))]
+        return [self._names[posting] for posting in first[order].tolist()]
 
     def matches(self, slot: int, limit: int, worst: int = NameKind.PART) -> list[Match]:
         """This is the linker's hottest loop, so it reads the columns without helpers."""

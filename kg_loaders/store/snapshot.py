@@ -8,6 +8,7 @@ from pathlib import Path
 from kg_loaders.facts import Role
 from kg_loaders.graph import Entity, Match, NameKind, Relation, Triple
 from kg_loaders.names import ANY_LANGUAGE, in_language, language_bit
+from kg_loaders.store.anchors import Anchor, Anchors
 from kg_loaders.store.columns import chained, numbers
 from kg_loaders.store.entity import read_entity
 from kg_loaders.store.integrity import check
@@ -21,7 +22,7 @@ Place = tuple[Layer, int]
 
 class Snapshot:
     def __init__(self, store: Path, manifest: Manifest) -> None:
-        for record in manifest.layers:
+        for record in manifest.folders:
             check(store / record.folder, record.files)
         self.store, self.manifest = store, manifest
         *older, newest = manifest.layers
@@ -30,6 +31,8 @@ class Snapshot:
             for depth, old in enumerate(older)
         ] + [Layer(store / newest.folder, newest)]
         self.search = NameSearch(self.layers)
+        self.anchors = Anchors(store / manifest.anchors.folder) if manifest.anchors else None
+        self.anchored = lru_cache(20_000)(self._anchored)
         self.place = lru_cache(50_000)(self._place)
         self.entity = lru_cache(5_000)(self._entity)
         self.label = lru_cache(50_000)(self._label)
@@ -40,6 +43,10 @@ class Snapshot:
     def value_predicates(self) -> set[str]:
         fields = (field for layer in self.layers for field in layer.fields())
         return {field.predicate for field in fields if field.role is Role.VALUE}
+
+    @cached_property
+    def size(self) -> int:
+        return len(self.entity_iris())
 
     def entity_iris(self) -> Sequence[str]:
         return chained([layer.visible(layer.entities) for layer in self.layers])
@@ -77,6 +84,29 @@ class Snapshot:
             return in_language(labels, lang)
         entity = self.entity(iri)
         return entity.label(lang) if entity and entity.aliases else None
+
+    def _anchored(self, name: str) -> list[tuple[Anchor, float]]:
+        """The anchors with a name's key, after redirects, and without removed entities."""
+        [rows] = self.anchors.find([name]) if self.anchors else [[]]
+        return [
+            (anchor._replace(iri=anchor.iri and self.resolve(anchor.iri)), count)
+            for anchor, count in rows
+            if not anchor.iri or self.place(anchor.iri)
+        ]
+
+    def with_anchors(self, name: str, matches: Sequence[Match], limit: int) -> Sequence[Match]:
+        """An anchor is an alias. Those that were judged come first, and then the commonest."""
+        found = {match.iri: match for match in matches}
+        taught: dict[str, Match] = {}
+        for anchor, _ in sorted(self.anchored(name), key=lambda row: not row[0].place):
+            if anchor.iri not in taught and (place := self.place(anchor.iri)):
+                match, (layer, node) = found.get(anchor.iri), place
+                prior = layer.degrees[node], layer.popularities[node]
+                alias = Match(anchor.iri, anchor.text, NameKind.ALIAS, ANY_LANGUAGE, *prior)
+                is_new = not match or match.kind == NameKind.PART
+                is_new = is_new or bool(match and anchor.place and match.name != anchor.text)
+                taught[anchor.iri] = alias if is_new else found[anchor.iri]
+        return [*(taught | found | taught).values()][:limit]
 
     def prominent(self, count: int) -> list[Match]:
         found = [

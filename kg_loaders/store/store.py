@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from kg_loaders.errors import KglinkError
 from kg_loaders.graph import Entity, Match, Relation, Search, Triple
 from kg_loaders.store import manifest
+from kg_loaders.store.anchors import Anchor
 from kg_loaders.store.columns import chained
 from kg_loaders.store.snapshot import Snapshot
 
@@ -78,7 +79,8 @@ class Store:
 
     @property
     def version(self) -> str:
-        return self.snapshot().manifest.layers[-1].folder
+        current = self.snapshot().manifest
+        return " ".join(record.folder for record in current.folders[len(current.layers) - 1 :])
 
     @property
     def top_prior(self) -> float:
@@ -88,16 +90,36 @@ class Store:
     def find(
         self, names: Sequence[str], how: Search = "exact", limit: int = 50, lang: str | None = None
     ) -> list[Sequence[Match]]:
-        search = self.snapshot().search
+        search = (snapshot := self.snapshot()).search
         if how == "exact" or limit < 1:
-            return search.exact(names, limit)
+            found = search.exact(names, limit)
+            if snapshot.anchors:
+                return [
+                    snapshot.with_anchors(*pair, limit) for pair in zip(names, found, strict=True)
+                ]
+            return found
         if how not in ("fuzzy", "words"):
             raise KglinkError(f"There is no search {how!r}. Use 'exact', 'fuzzy' or 'words'.")
         return [(search.fuzzy if how == "fuzzy" else search.by_words)(n, limit) for n in names]
 
     @_reading
+    def anchors(self, names: Sequence[str]) -> list[list[tuple[Anchor, float]]]:
+        """For each name, its anchors with their counts; [] if the store has none at all."""
+        snapshot = self.snapshot()
+        return [*map(snapshot.anchored, names)] if snapshot.anchors else []
+
+    @property
+    def has_judged_anchors(self) -> bool:
+        """Whether any come from texts, and not from counts."""
+        return bool((anchors := self.snapshot().anchors) and anchors.has_places)
+
+    @_reading
     def prominent(self, count: int) -> list[Match]:
         return self.snapshot().prominent(count)
+
+    def name_lists(self) -> dict[str, Callable[[int], list[str]]]:
+        """Each layer's likeliest names, under an id. A layer never changes."""
+        return {layer.record.folder: layer.names.likeliest for layer in self.snapshot().layers}
 
     @_reading
     def entities(self, iris: Sequence[str]) -> list[Entity | None]:

@@ -17,7 +17,8 @@ def summary(snapshot: Snapshot) -> dict[str, Any]:
         "triples": sum(layer.outgoing.count(without=layer.hidden) for layer in layers),
         "predicates": len({f.predicate for f in fields if f.role != Role.REDIRECT} - {""}),
         "languages": sorted({f.tag for f in fields if f.role in NAMING} - {""}),
-        "bytes": sum(sum(layer.record.files.values()) for layer in layers),
+        "anchors": len(snapshot.anchors or ()),
+        "bytes": sum(sum(folder.files.values()) for folder in snapshot.manifest.folders),
         "layers": len(layers),
         "history": snapshot.manifest.history,
     }

@@ -1,17 +1,15 @@
 """mGENRE's candidates (De Cao et al., 2021): a seq2seq model writes names, held to a trie."""
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 import orjson
 
-from kg_loaders.graph import KnowledgeGraph, Match, NameKind
-from kglink.caching import Memo
-from kglink.candidates.prominent import prominent_entities
-from kglink.candidates.trie import Trie
-from kglink.candidates.union import Mentions
-from kglink.document import Option
-from kglink.encoders.memo import identity, stored
+from kg_loaders.graph import KnowledgeGraph, Match, NameKind, prominent_entities
+from kglink.batch import Batch, Candidates, Hit
+from kglink.cache import MemoryCache, identity, stored
 from kglink.encoders.seq2seq import Seq2Seq
 from kglink.extras import needs_extra
 
@@ -32,12 +30,42 @@ def tagged(name: str, lang: str) -> str:
     return f"{name} >> {lang or 'mul'}"
 
 
+class Trie:
+    """Sorted token sequences: those under one node lie together, and bisection finds them."""
+
+    def __init__(self, entries: Iterable[tuple[Sequence[int], str]]) -> None:
+        self._entries = sorted({(_packed(tokens), name) for tokens, name in entries})
+        self.depth = max((len(packed) for packed, _ in self._entries), default=0)
+        self._following = lru_cache(maxsize=4096)(self._children)
+
+    def following(self, prefix: Sequence[int]) -> list[int]:
+        return self._following(_packed(prefix))
+
+    def names(self, tokens: Sequence[int]) -> list[str]:
+        """Several names have the same tokens where a model lacks their letters."""
+        packed = _packed(tokens)
+        first, last = (bisect_left(self._entries, (bound,)) for bound in (packed, packed + "\0"))
+        return [name for _, name in self._entries[first:last]]
+
+    def _children(self, prefix: str) -> list[int]:
+        tokens, at = [], bisect_left(self._entries, (prefix + "\0",))
+        while at < len(self._entries) and (packed := self._entries[at][0]).startswith(prefix):
+            tokens.append(ord(packed[len(prefix)]))
+            at = bisect_left(self._entries, (prefix + chr(tokens[-1] + 1),), at)
+        return tokens
+
+
+def _packed(tokens: Sequence[int]) -> str:
+    """A character a token: a tenth of a tuple's memory."""
+    return "".join(map(chr, tokens))
+
+
 class Decoder:
     """Writes the labels, in any language, of a graph's `entities` most prominent entities."""
 
     def __init__(self, writer: Seq2Seq, entities: int, beams: int) -> None:
         self._writer, self._entities, self._beams = writer, entities, beams
-        self._tries: Memo[str, Trie] = Memo(2)
+        self._tries: MemoryCache[str, Trie] = MemoryCache(2)
         first = writer.model.prepare_decoder_input_ids_from_labels(
             torch.tensor([writer.tokens("")])
         )
@@ -52,13 +80,11 @@ class Decoder:
             output_scores=True,
         )
 
-    def __call__(self, mentions: Mentions, kg: KnowledgeGraph) -> list[list[Option]]:
+    def __call__(self, batch: Batch) -> Candidates:
+        kg = batch.kg
         sources = [
-            (
-                marked(d.readable[: m.start], d.readable[m.start : m.end], d.readable[m.end :]),
-                d.lang,
-            )
-            for d, m in mentions
+            (marked(d.readable[:start], d.readable[start:end], d.readable[end:]), d.lang)
+            for d, start, end in batch.spans
         ]
 
         def write(new: list[tuple[str, str | None]]) -> Iterator[bytes]:
@@ -68,9 +94,10 @@ class Decoder:
                 yield from map(orjson.dumps, self._write(tokens[start : start + _BATCH], trie))
 
         if not kg.prominent(1):
-            return [[] for _ in mentions]
+            return Candidates.of()
         model = f"{identity(self._writer.name)} {kg.version} {self._entities} {self._beams}"
-        return [options(orjson.loads(row), kg) for row in stored(model, sources, write)]
+        written = enumerate(map(orjson.loads, stored(model, sources, write)))
+        return Candidates.of(hit for row, names in written for hit in _hits(row, names, kg))
 
     def _build(self, kg: KnowledgeGraph) -> Trie:
         entries = (
@@ -107,15 +134,15 @@ class Decoder:
             ]
 
 
-def options(hypotheses: Sequence[tuple[str, float]], kg: KnowledgeGraph) -> list[Option]:
+def _hits(mention: int, hypotheses: Sequence[tuple[str, float]], kg: KnowledgeGraph) -> list[Hit]:
     """score(e) = log Σ exp(logprob(h) / √length(h)), over the hypotheses that name e."""
     found = kg.find([name for name, _ in hypotheses], "exact", _NAMESAKES)
-    summed: dict[str, Option] = {}
+    summed: dict[str, Hit] = {}
     for (name, score), matches in zip(hypotheses, found, strict=True):
         for match in filter(_by_label, matches):
-            option = summed.setdefault(match.iri, Option(match, "decoder", name, score=-np.inf))
-            option.score = float(np.logaddexp(option.score, score))
-    return sorted(summed.values(), key=lambda option: (-option.score, -option.match.prior))
+            hit = summed.get(match.iri, Hit(mention, match, "decoder", name, -np.inf))
+            summed[match.iri] = hit._replace(similarity=float(np.logaddexp(hit.similarity, score)))
+    return sorted(summed.values(), key=lambda hit: (-hit.similarity, -hit.match.prior))
 
 
 def _by_label(match: Match) -> bool:

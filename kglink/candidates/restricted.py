@@ -8,7 +8,7 @@ from typing import Any
 from kg_loaders.errors import KglinkError
 from kg_loaders.graph import KnowledgeGraph, Match, Search
 from kg_loaders.names import key
-from kglink.caching import Memo
+from kglink.cache import MemoryCache
 from sampling.verbalise import local_name, readable_names
 
 _DEPTH = 1000  # namesakes to look through for those that pass
@@ -33,7 +33,7 @@ class Restricted:
         if where is not None and not re.search(r"[?$]entity\b", where):
             raise KglinkError('where must speak of ?entity, as in "?entity wdt:P31 wd:Q5".')
         self._kg, self._types, self._where = kg, frozenset(types), where
-        self._verdicts: Memo[tuple[str, str], bool] = Memo(50_000)
+        self._verdicts: MemoryCache[tuple[str, str], bool] = MemoryCache(50_000)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._kg, name)
@@ -63,6 +63,8 @@ class Restricted:
 
     def _of_types(self, iris: list[str]) -> set[str]:
         types = [entity.types if entity else () for entity in self._kg.entities(iris)]
+        if self._kg.indexed:  # a narrower term or a subclass counts too
+            types = [(*own, iri) for iri, own in zip(iris, types, strict=True)]
         classes = sorted({iri for own in types for iri in own})
         above = dict(zip(classes, self._kg.superclasses(classes), strict=True))
         wanted = set(self._types)

@@ -9,6 +9,7 @@ import click
 
 from kglink.cli.files import output_stream
 from kglink.cli.options import (
+    concepts_option,
     device_option,
     kg_option,
     languages_option,
@@ -26,6 +27,7 @@ from kglink.cli.outputs import Linked, printable, write_jsonl
 @click.option("--mentions-given", is_flag=True, help="Link the gold spans, and report accuracy.")
 @languages_option
 @threshold_option
+@concepts_option
 @click.option(
     "--train", multiple=True, metavar="FILE", help="Training gold; adds recall_unseen. Repeatable."
 )

@@ -19,12 +19,13 @@ def _joined(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> s
     return ",".join(values) or None
 
 
-kg_option = click.option(
+any_kg_option = partial(
+    click.option,
     "--kg",
-    required=True,
     metavar="KG",
     help="A store's name or path, 'demo', an RDF or table file, or a SPARQL endpoint's URL.",
 )
+kg_option = any_kg_option(required=True)
 ranker_option = click.option(
     "--ranker",
     default="default",
@@ -40,6 +41,11 @@ threshold_option = click.option(
     type=click.FloatRange(0, 1),
     metavar="SCORE",
     help="The least score that makes a link.  [default: the ranker's own]",
+)
+concepts_option = click.option(
+    "--concepts/--no-concepts",
+    default=None,
+    help="Link common nouns and terms too.  [default: the graph decides]",
 )
 languages_option = click.option(
     "--lang",

@@ -6,12 +6,12 @@ import re
 import tempfile
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, TextIO
 
 from kglink.cli.files import TEXT
-from kglink.results import Link, Result
+from kglink.results import ENTITY_COLUMNS, LINK_COLUMNS, Link, Result
 
-_LINK_COLUMNS = ("mention", "start", "end", "iri", "label", "description", "score")
 _FORMULA = re.compile(r"(?![+-]\d[\d.,]*(?:[eE][+-]?\d+)?\Z)(?:\s*[=+\-@＝＋－＠]|[\t\r])")
 # A spreadsheet that splits at ";" heeds no quotes in a file with commas, so cells start here too.
 _INNER_FORMULA = re.compile(r"(?<=[;\t\r\n])(?==)")
@@ -23,22 +23,43 @@ class Linked(NamedTuple):
     cells: dict[str, Any]  # the user's row
     result: Result
     explanations: Sequence[str] = ()  # one for each link, if they were asked for
+    by_entity: bool = False  # whether to write its entities, and not its links
+
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        if self.by_entity:
+            return [entity.to_row() for entity in self.result.entities]
+        rows = [link.to_row() for link in self.result]
+        for row, explanation in zip(rows, self.explanations, strict=False):
+            row["explanation"] = explanation
+        return rows
+
+    @property
+    def records(self) -> list[dict[str, Any]]:
+        if self.by_entity:
+            return [{"id": self.result.id} | row for row in self.rows]
+        record = self.result.to_dict()
+        for link, explanation in zip(record["links"], self.explanations, strict=False):
+            link["explanation"] = explanation
+        return [record]
 
 
 def write_table(rows: Iterable[Linked], stream: TextIO) -> None:
-    for number, (_, result, explanations) in enumerate(rows):
-        cells = [_table_row(link) for link in result]
-        lines = _aligned([["mention", "entity", "score", "iri", "description"], *cells])
+    for number, (own, result, explanations, by_entity) in enumerate(rows):
+        header, cells = ["mention", "entity", "score"], [_table_row(link) for link in result]
+        if by_entity:
+            header = ["first mention", "entity", "salience"]
+            cells = [_table_row(replace(e.links[0], score=e.salience)) for e in result.entities]
+        lines = _aligned([[*header, "iri", "description"], *cells])
         reasons = [printable(line) for text in explanations for line in ["", *text.split("\n")]]
-        heading = "\n" * bool(number) + printable(result.text)
+        heading = "\n" * bool(number) + printable(
+            result.text if "file" not in own or "text" in own else own["file"]
+        )
         print(heading, *([*lines, *reasons] if cells else ["no links"]), sep="\n  ", file=stream)
 
 
 def write_jsonl(rows: Iterable[Linked], stream: TextIO) -> None:
-    for _, result, explanations in rows:
-        record = result.to_dict()
-        for link, explanation in zip(record["links"], explanations, strict=False):
-            link["explanation"] = explanation
+    for record in (record for row in rows for record in row.records):
         line = json.dumps(record, ensure_ascii=False)
         for separator in "\x85\u2028\u2029":  # some readers end a line at these
             line = line.replace(separator, f"\\u{ord(separator):04x}")
@@ -48,15 +69,15 @@ def write_jsonl(rows: Iterable[Linked], stream: TextIO) -> None:
 def write_csv(rows: Iterable[Linked], stream: TextIO, delimiter: str = ",") -> None:
     """The user's columns, then a link's: one row for each link, or one for a text with none."""
     theirs: dict[str, None] = {}
-    ours = dict.fromkeys(_LINK_COLUMNS)
+    ours = dict.fromkeys(LINK_COLUMNS)
     # Any line of JSONL may bring a new column, so the rows wait on disk for the header.
     with tempfile.TemporaryFile("w+", **TEXT) as waiting:
-        for cells, result, explanations in rows:
-            theirs |= dict.fromkeys(cells)
-            links = [{name: getattr(link, name) for name in _LINK_COLUMNS} for link in result]
-            for link, explanation in zip(links, explanations, strict=False):
-                link["explanation"], ours["explanation"] = explanation, None
-            waiting.writelines(json.dumps([cells, link]) + "\n" for link in links or [{}])
+        for row in rows:
+            theirs |= dict.fromkeys(row.cells)
+            ours = dict.fromkeys(ENTITY_COLUMNS) if row.by_entity else ours
+            for link in row.rows or [{}]:
+                ours |= dict.fromkeys(link)
+                waiting.write(json.dumps([row.cells, link]) + "\n")
         waiting.seek(0)
         prefix, taken = "", {name.casefold() for name in theirs}
         while any(prefix + name in taken for name in ours):

@@ -26,6 +26,7 @@ _SOURCE_OPTIONS = [
     profile_option,
     languages_option,
     click.option("--popularity", metavar="CSV", help="Rows of an id or IRI and a count."),
+    _repeatable("--links", "links", "Learn from gold, corrections or anchor counts.", "FILE"),
     _repeatable("--predicate", "predicates", "Keep only edges and values with this predicate."),
     _repeatable("--graph", "graphs", "Keep only this named graph."),
     _repeatable(
@@ -49,6 +50,12 @@ def _source_options(command: Callable) -> Callable:
 def report(store: Any) -> None:
     count = len(store)
     click.echo(f"{store.source} has {count:,} {'entity' if count == 1 else 'entities'}.")
+    for line in _left_out(store.snapshot().manifest.history[-1]):
+        click.echo(line, err=True)
+
+
+def _left_out(event: dict[str, Any]) -> list[str]:
+    return [f"  Left out: {n:,} that {why}." for why, n in event.get("left_out", {}).items()]
 
 
 @click.command()
@@ -68,7 +75,7 @@ def load(kg: str, sources: tuple[str, ...], **options: Any) -> None:
       kglink load wikidata latest-all.json.gz --lang en,de --popularity qrank.csv.gz
       kglink load people latest-all.json.gz --class wd:Q5
     """
-    from kg_loaders.load import load
+    from kglink.loading import load
 
     report(load(kg, *sources, **options))
 
@@ -87,8 +94,9 @@ def add(kg: str, sources: tuple[str, ...], **options: Any) -> None:
     Examples:
       kglink add products new-products.csv
       kglink add wikidata Q42.json
+      kglink add products --links corrected.csv
     """
-    from kg_loaders.load import add
+    from kglink.loading import add
 
     report(add(kg, *sources, **options))
 
@@ -145,7 +153,10 @@ def info(kg: str | None, named: str | None, as_json: bool) -> None:
 def _described(facts: dict[str, Any]) -> str:
     lines = [
         f"{facts['path']} (format {facts['format']}, {facts['bytes'] / 1e6:,.1f} MB)",
-        *(f"{name:<12}{facts[name]:,}" for name in ("entities", "triples", "predicates")),
+        *(
+            f"{name:<12}{facts[name]:,}"
+            for name in ("entities", "triples", "predicates", "anchors")
+        ),
         f"{'languages':<12}{' '.join(facts['languages']) or 'none given'}",
     ]
     for event in facts["history"]:
@@ -154,4 +165,5 @@ def _described(facts: dict[str, Any]) -> str:
         for read in event.get("sources", ()):
             counts = f"{read['records']:,} records, {read['skipped']:,} skipped"
             lines += [f"  {read['source']} ({counts})", *(f"    {e}" for e in read["errors"])]
+        lines += _left_out(event)
     return "\n".join(map(printable, lines))

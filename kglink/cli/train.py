@@ -4,8 +4,9 @@ import json
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
-from kglink.cli.options import device_option, kg_option, progress_option
+from kglink.cli.options import any_kg_option, device_option, progress_option
 
 
 def _parse_settings(_: click.Context, __: click.Parameter, pairs: list[str]) -> dict[str, Any]:
@@ -23,7 +24,14 @@ def _parse_settings(_: click.Context, __: click.Parameter, pairs: list[str]) -> 
 
 @click.command()
 @click.argument("gold", nargs=-1, type=click.Path())
-@kg_option
+@any_kg_option()
+@click.option(
+    "--from",
+    "old",
+    type=click.Path(),
+    metavar="FOLDER",
+    help="Rebuild a default or fast ranker by its recorded recipe. FOLDER is left as it is.",
+)
 @click.option(
     "--output",
     "-o",
@@ -58,7 +66,7 @@ def _parse_settings(_: click.Context, __: click.Parameter, pairs: list[str]) -> 
 @click.option("--seed", default=0, show_default=True, help="Fixes every random choice.")
 @device_option
 @progress_option
-def train(settings: dict[str, Any], **arguments: Any) -> None:
+def train(old: str | None, settings: dict[str, Any], **arguments: Any) -> None:
     """Train a ranker on GOLD links, or adapt the default one to a graph's own text.
 
     GOLD is JSONL, a table, QALD JSON, WebQSP JSON or NIF, with or without spans. After an
@@ -70,6 +78,16 @@ def train(settings: dict[str, Any], **arguments: Any) -> None:
       kglink train gold.jsonl --kg wikidata --ranker matcher --output mine
       kglink link "who voiced meg on family guy?" --kg wikidata --ranker mine
     """
-    from kglink.training.train import train as train_ranker
+    from kglink.training import train as training
 
-    click.echo(f"Wrote the ranker to {train_ranker(**(arguments | settings))}")
+    if old:
+        source = click.get_current_context().get_parameter_source
+        given = {k: v for k, v in arguments.items() if source(k) == ParameterSource.COMMANDLINE}
+        if settings or given.keys() & {"ranker", "encoder", "preset", "seed"}:
+            raise click.UsageError("--from takes its settings from the folder. Leave yours out.")
+        folder = training.rebuild(old, **given)
+    elif not arguments["kg"]:
+        raise click.UsageError("Missing option '--kg'.")
+    else:
+        folder = training.train(**(arguments | settings))
+    click.echo(f"Wrote the ranker to {folder}")

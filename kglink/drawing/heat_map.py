@@ -1,10 +1,15 @@
 """Token similarities as heat maps: Figure 1 of the multi-grained matching paper."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element
 
 from kg_loaders.errors import KglinkError
 from kglink.drawing.svg import Picture, add, canvas, finish
-from kglink.explanation import Explanation, Similarity
+
+if TYPE_CHECKING:
+    from kglink.explanation import Explanation, Similarity
 
 _CELL, _LETTER, _GAP = 20, 7, 16  # pixels
 _LONGEST = 14  # letters of a token

@@ -3,20 +3,24 @@
 A view is plain markup first, which reads well where styles and scripts are stripped, as on GitHub.
 """
 
+from __future__ import annotations
+
 import re
 from base64 import b64encode
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jinja2
 
 from kg_loaders.prefixes import PREFIXES
 from kglink.drawing.diagram import diagram
 from kglink.drawing.rule_tree import number
-from kglink.results import Link, Result
 from sampling.verbalise import local_name
+
+if TYPE_CHECKING:
+    from kglink.results import Link, Result
 
 WEB = Path(__file__).parent / "web"
 _UNWRITABLE = re.compile("[\0\ud800-\udfff]")

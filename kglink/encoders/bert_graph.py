@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
-from kglink.encoders.encoder import tapped_layers
+from kglink.encoders.encoder import WEIGHT_RANGE, quantised, tapped_layers
 
-_WEIGHT_RANGE = 63  # seven bits: wider products overflow on processors without VNNI
 _CONTRIB = "com.microsoft"
 
 
@@ -31,7 +30,7 @@ def bert_graph(
             np.concatenate([weight(f"{name}.{part}") for name in names])
             for part in ("weight", "bias")
         )
-        return graph.op("Add", graph.int8_product(x, matrix.T), bias)
+        return graph.op("Add", graph.int8_product(x, matrix), bias)
 
     positions = weight("embeddings.position_embeddings.weight")
     positions = positions + weight("embeddings.token_type_embeddings.weight")[0]
@@ -68,14 +67,13 @@ class _Graph:
         return output
 
     def int8_product(self, x: str, matrix: np.ndarray) -> str:
-        column_scales = np.abs(matrix).max(0) / _WEIGHT_RANGE
-        integers = np.round(matrix / column_scales).astype(np.int8)
+        integers, scales = quantised("", matrix, WEIGHT_RANGE).values()
         one, zero_point = np.float32(1), np.uint8(128)
         row_scales = self.op("ReduceMax", self.op("Abs", x), np.array([-1]))
         row_scales = self.op("Mul", row_scales, np.float32(1 / 127))
         rows = self.op("QuantizeLinear", self.op("Div", x, row_scales), one, zero_point)
         product = self.op(
-            "MatMulIntegerToFloat", rows, integers, one, column_scales, zero_point, domain=_CONTRIB
+            "MatMulIntegerToFloat", rows, integers.T, one, scales, zero_point, domain=_CONTRIB
         )
         return self.op("Mul", product, row_scales)
 

@@ -28,6 +28,9 @@ class PieceTokenizer:
         words.tokenize(self._tokens)
         return self._rules.post_process(words.to_encoding(), None, add_special_tokens)
 
+    def word_ids(self, word: str) -> list[int]:
+        return self._pieces.encode("▁" + self._rules.normalizer.normalize_str(word))
+
     def _cut(self, word: str) -> list[Token]:
         pieces = self._pieces.encode_as_pieces(word)
         spans = pairwise(accumulate((len(piece.encode()) for piece in pieces), initial=0))

@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from kg_loaders.errors import KglinkError
-from kg_loaders.graph import KnowledgeGraph
+from kg_loaders.graph import KnowledgeGraph, prominent_entities
 from kg_loaders.names import WORD
-from kglink.candidates.prominent import prominent_entities
-from kglink.encoders.pooled import unit
+from kglink.arrays import unit
 from kglink.extras import needs_extra
 
 with needs_extra("fasttext"):

@@ -1,13 +1,24 @@
-"""Any Hugging Face encoder, frozen, on any device."""
+"""Any Hugging Face encoder, on any device, to link with or to fine-tune."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
+import numpy as np
 import tokenizers
 
 from kg_loaders.errors import KglinkError
 from kg_loaders.home import offline
-from kglink.encoders.encoder import Encoding, Tokenizer, plain_tokenizer, tapped_layers
-from kglink.encoders.rows import Rows
+from kglink.encoders.encoder import (
+    REVISIONS,
+    WEIGHT_RANGE,
+    Encoding,
+    Rows,
+    Tokenizer,
+    Tuning,
+    plain_tokenizer,
+    quantised,
+    tapped_layers,
+)
 from kglink.extras import needs_extra
 
 with needs_extra("train"):
@@ -18,13 +29,15 @@ _TOKENS_A_RUN = {"cpu": 1 << 10, "cuda": 1 << 15}  # padding included
 
 
 class TransformerEncoder:
-    def __init__(self, name: str, device: str) -> None:
+    def __init__(self, name: str, device: str, tuning: Tuning | None = None) -> None:
+        """With a `tuning`, the model has only its first layers."""
         self.name = name
+        source: dict[str, Any] = {"revision": REVISIONS.get(name), "local_files_only": offline()}
         try:
-            self.model = AutoModel.from_pretrained(
-                name, use_safetensors=True, local_files_only=offline()
-            )
-            tokenizer = AutoTokenizer.from_pretrained(name, local_files_only=offline())
+            self.model = AutoModel.from_pretrained(name, use_safetensors=True, **source)
+            self.original_tokenizer = tokenizer = AutoTokenizer.from_pretrained(name, **source)
+            if tuning:
+                self._apply(tuning)
             vectors = self.model.get_input_embeddings().weight
             self.embeddings: Rows = vectors.detach().float().numpy()
             self.model.to(device, torch.float16 if device.startswith("cuda") else torch.float32)
@@ -35,6 +48,32 @@ class TransformerEncoder:
             ) from error
         own = tokenizers.Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
         self.tokenizer: Tokenizer = plain_tokenizer(own)
+
+    def _apply(self, tuning: Tuning) -> None:
+        layers = (m for m in self.model.modules() if isinstance(m, torch.nn.ModuleList))
+        del next(layers)[tuning.depth :]
+        names = (name for name in tuning.weights if not name.endswith(".scale"))
+        weights = {name: torch.from_numpy(tuning.weight(name)) for name in names}
+        self.model.load_state_dict(weights, strict=False)
+
+    def tunable(self) -> dict[str, torch.Tensor]:
+        """All weights but the token vectors, which are most of the model, and the pooler's."""
+        vectors = self.model.get_input_embeddings().weight.requires_grad_(False)
+        named = self.model.named_parameters()
+        return {k: v for k, v in named if v is not vectors and not k.startswith("pooler.")}
+
+    def tuned_weights(self) -> dict[str, np.ndarray]:
+        """Those of `tunable`, for a `Tuning`."""
+        weights: dict[str, np.ndarray] = {}
+        for name, tensor in self.tunable().items():
+            array = tensor.detach().cpu().numpy()
+            is_dense = array.ndim == 2 and "embeddings" not in name
+            small = {name: array.astype(np.float16)}
+            weights |= quantised(name, array, WEIGHT_RANGE) if is_dense else small
+        return weights
+
+    def word_ids(self, word: str) -> Sequence[int]:
+        return self.tokenizer.encode(word, add_special_tokens=False).ids
 
     @torch.inference_mode()
     def encode(self, texts: Sequence[str]) -> list[Encoding]:

@@ -10,16 +10,16 @@ from tqdm import tqdm
 
 from kg_loaders.errors import KglinkError
 from kg_loaders.graph import KnowledgeGraph
-from kglink import decision
+from kglink.decoding import results
 from kglink.document import Document
 from kglink.evaluation import metrics
+from kglink.evaluation.align import align
 from kglink.evaluation.gold import Example, GoldLink, read_gold
 from kglink.evaluation.misses import Miss, diagnose, placings, spurious_links
 from kglink.evaluation.report import Report
 from kglink.linker import Linker, batched
 from kglink.rankers.parts import Ranker
 from kglink.results import Result
-from kglink.training.align import align
 
 Gold = str | os.PathLike[str] | Iterable[str | os.PathLike[str] | Example]
 
@@ -40,6 +40,7 @@ def evaluate(
     *,
     lang: str | None = None,
     threshold: float | None = None,
+    concepts: bool | None = None,
     train: Gold | None = None,
     device: str = "auto",
     progress: bool = True,
@@ -60,13 +61,13 @@ def evaluate(
     if mentions_given and not any(_asked(example, True) for example in examples):
         raise KglinkError("This gold has no spans, so its mentions cannot be given.")
 
-    documents = linker.read(_record(example, mentions_given) for example in examples)
+    documents = linker.read((_record(example, mentions_given) for example in examples), concepts)
     shown = tqdm(documents, "Linking", len(examples), unit="text", delay=1, disable=not progress)
     usual, outcomes = linker.ranker.threshold, []
     decided = (
         pair
         for batch in batched(shown)
-        for pair in zip(batch, decision.results(batch, backend, threshold, usual, 5), strict=True)
+        for pair in zip(batch, results(batch, backend, threshold, usual, 5), strict=True)
     )
     for example, (document, result) in zip(examples, decided, strict=True):
         reached = [bool(placings(link, document)) for link in _asked(example, mentions_given)]

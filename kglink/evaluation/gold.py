@@ -2,14 +2,16 @@
 
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from operator import index
 from pathlib import Path
 from typing import Any
 
 from kg_loaders.errors import KglinkError
 from kg_loaders.graph import KnowledgeGraph
 from kg_loaders.prefixes import expand
+from kglink.document import Span
 from kglink.evaluation.formats import Row, read_rows
 
 log = logging.getLogger("kglink")
@@ -24,6 +26,7 @@ class GoldLink:
     end: int | None = None
     in_graph: bool = True
     main: bool = False  # WebQSP's main entity
+    also: tuple[str, ...] = ()  # further IRIs that are right
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +39,8 @@ class Example:
     lang: str | None = None
     complete: bool = True
     unmapped: int = 0  # entities that are known to lack an IRI
+    unknown: tuple[Span, ...] = ()  # spans of such entities, and others that are not judged
+    nil: tuple[Span, ...] = ()  # those among them that are marked as naming no entity
 
 
 def read_gold(path: str | os.PathLike[str], kg: KnowledgeGraph | None = None) -> list[Example]:
@@ -48,6 +53,10 @@ def read_gold(path: str | os.PathLike[str], kg: KnowledgeGraph | None = None) ->
     for place, row in read_rows(Path(path).expanduser()):
         if problem := _problem(row):
             raise KglinkError(f"{path}, {place}: {problem}.")
+        nameless = [(k.get("start"), k.get("end")) for k in row["links"] if k["iri"] is None]
+        row["nil"] = tuple(span for span in nameless if span[1])
+        row["unknown"] = (*_unjudged(row), *row["nil"])
+        row["links"] = [link for link in row["links"] if link["iri"] is not None]
         rows.append(row)
     if not rows:
         raise KglinkError(f"{path} has no texts. Give JSONL, a table, QALD, WebQSP or NIF.")
@@ -58,7 +67,14 @@ def read_gold(path: str | os.PathLike[str], kg: KnowledgeGraph | None = None) ->
 
 _ROW_TYPES = {"lang": str | None, "complete": bool, "unmapped": int}
 _LINK_TYPES = {"start": int | None, "end": int | None, "in_graph": bool, "main": bool}
-_KINDS = {str | None: "a string", bool: "true or false", int: "a count", int | None: "an offset"}
+_UNJUDGED = ("unmapped_spans", "optional_spans")
+_KINDS = {
+    str | None: "a string",
+    bool: "true or false",
+    int: "a count",
+    int | None: "an offset",
+    list: "a list",
+}
 
 
 def _problem(row: Any) -> str | None:
@@ -67,9 +83,9 @@ def _problem(row: Any) -> str | None:
     if not isinstance(row.get("links"), list):
         return 'expected a "links" list; write [] for a text with no entity'
     for link in row["links"]:
-        if not isinstance(link, dict) or not isinstance(link.get("iri"), str):
-            return 'each link needs an "iri" string'
-        if problem := _wrong_type(link, _LINK_TYPES):
+        if not isinstance(link, dict) or not isinstance(link.get("iri", 0), str | None):
+            return 'each link needs an "iri" string, or null for a name with no entity'
+        if problem := _wrong_type(link, _LINK_TYPES | {"also": list}):
             return problem
         start, end = link.get("start"), link.get("end")
         inside = start is not None and end is not None and 0 <= start < end <= len(row["text"])
@@ -83,7 +99,17 @@ def _problem(row: Any) -> str | None:
                 f"the span {start}..{end} is {found!r:.80}, not {mention!r:.80}; offsets count "
                 "code points, and each character of a line break"
             )
+    try:
+        _unjudged(row)
+    except (TypeError, ValueError, KeyError):
+        return f"{' and '.join(_UNJUDGED)} must be lists of [start, end]"
     return _wrong_type(row, _ROW_TYPES)
+
+
+def _unjudged(row: Row) -> list[Span]:
+    others = [(link["start"], link["end"]) for link in row.get("alternatives", ())]
+    spans = (span for name in _UNJUDGED for span in row.get(name, ()))
+    return [(index(start), index(end)) for start, end in (*spans, *others)]
 
 
 def _wrong_type(fields: Row, types: Mapping[str, Any]) -> str | None:
@@ -104,13 +130,14 @@ def _locate(links: list[Row], kg: KnowledgeGraph, path: object) -> None:
 
 def _example(row: Row, number: int) -> Example:
     links = tuple(
-        GoldLink(expand(link["iri"]), **_only(link, _LINK_TYPES)) for link in row["links"]
+        GoldLink(expand(link["iri"]), **_only(link, _LINK_TYPES), also=tuple(link.get("also", ())))
+        for link in row["links"]
     )
     if row.get("lang"):
         row["lang"] = row["lang"].strip().lower().replace("_", "-")
     name = number if row.get("id") is None else row["id"]
-    return Example(str(name), row["text"], links, **_only(row, _ROW_TYPES))
+    return Example(str(name), row["text"], links, **_only(row, [*_ROW_TYPES, "unknown", "nil"]))
 
 
-def _only(fields: Row, names: Mapping[str, Any]) -> Row:
+def _only(fields: Row, names: Iterable[str]) -> Row:
     return {name: fields[name] for name in names if name in fields}

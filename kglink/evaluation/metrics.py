@@ -1,7 +1,7 @@
 """The figures, as pure functions of gold and predicted links."""
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple, Protocol
@@ -84,6 +84,8 @@ def end_to_end(pairs: Sequence[Pair], seen: Collection[str] | None = None) -> Fi
     if seen is not None:
         unseen = (compare((g for g in gold if g.iri not in seen), links) for gold, links in sides)
         figures["recall_unseen"] = total(unseen).recall
+    if any(link.start is not None for example, _ in pairs for link in example.links):
+        figures["f1_spans"] = total(_compare_spans(*pair) for pair in pairs).f1
     figures["links_per_text"] = overall.predicted / max(len(sides), 1)
     if complete:
         figures["calibration_error"] = calibration_error(
@@ -102,7 +104,7 @@ def given_mentions(pairs: Sequence[Pair]) -> Figures:
         for gold in example.links
         if gold.in_graph and gold.start is not None
     ]
-    outcomes = [(link.score, link.iri == gold.iri) for gold, link in answers if link]
+    outcomes = [(link.score, link.iri in (gold.iri, *gold.also)) for gold, link in answers if link]
     return {
         "mentions": len(answers),
         "accuracy": sum(right for _, right in outcomes) / max(len(answers), 1),
@@ -139,3 +141,19 @@ def _compare_main(example: Example, links: Sequence[Predicted]) -> Counts:
     """The main entity alone, against the links that overlap its mention."""
     main = [gold for gold in example.links if gold.main and gold.start is not None]
     return compare(main, (link for link in links if any(overlap(gold, link) for gold in main)))
+
+
+def _compare_spans(example: Example, links: Sequence[Predicted]) -> Counts:
+    """Every mention counts. A link is right if it overlaps a gold span that has its IRI."""
+    placed = [gold for gold in example.links if gold.start is not None]
+    unjudged, unmatched = Counter(example.unknown) - Counter(example.nil), [*placed]
+    right = judged = 0
+    for link in (link for link in links if link.iri):
+        under = [gold for gold in placed if overlap(gold, link)]
+        if hits := [g for g in under if link.iri in (g.iri, *g.also) and g in unmatched]:
+            unmatched.remove(hits[0])
+            right, judged = right + hits[0].in_graph, judged + hits[0].in_graph
+        elif not any(start <= link.start and link.end <= end for start, end in unjudged):
+            on_nil = any(start < link.end and link.start < end for start, end in example.nil)
+            judged += bool(under or on_nil or example.complete)
+    return Counts(right, judged, sum(gold.in_graph for gold in placed))

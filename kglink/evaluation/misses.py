@@ -40,11 +40,11 @@ class Spurious:
 def placings(gold: GoldLink, document: Document) -> list[tuple[int, float, Mention]]:
     """The rank and score of the gold entity under each mention that has it as a candidate."""
     return [
-        (rank, option.score, mention)
+        (rank, candidate.score, mention)
         for mention in document.mentions
         if not document.given or same_span(gold, mention)
-        for rank, option in enumerate(mention.options, 1)
-        if option.match.iri == gold.iri
+        for rank, candidate in enumerate(mention.candidates, 1)
+        if candidate.iri == gold.iri
     ]
 
 

@@ -20,7 +20,7 @@ _OFFSET = re.compile(r"(\d{1,9})(?:[.,]0)?")
 
 
 def read_table(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Rows with the same id, language and text make one text. A row without an IRI adds no link."""
+    """Rows with the same id, language and text make one text. A mention with no IRI is NIL."""
     texts: dict[tuple[str, ...], tuple[str, dict[str, Any]]] = {}
     columns: dict[str, str] = {}
     for line, cells in rows(path, [name for names in _COLUMNS.values() for name in names]):
@@ -31,10 +31,9 @@ def read_table(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
         fresh = f"line {line}", {**named, "text": text, "links": []}
         _, row = texts.setdefault((repr(named), *text.split()), fresh)
         try:
-            if fields["iri"]:
-                row["links"].append(
-                    {"iri": to_iri(fields["iri"], None), **_span(row["text"], fields)}
-                )
+            if fields["iri"] or fields.get("mention"):
+                iri = to_iri(fields["iri"], None) if fields["iri"] else None
+                row["links"].append({"iri": iri, **_span(row["text"], fields)})
         except KglinkError as error:
             raise KglinkError(f"{path}, line {line}: {error}") from None
     for place, row in texts.values():
@@ -43,6 +42,7 @@ def read_table(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
 
 def _columns(path: Path, header: list[str]) -> dict[str, str]:
     found = {name: find_column(header, *names) for name, names in _COLUMNS.items()}
+    found["text"] = found["text"] or found["mention"]  # a column of cells, under any header
     if not (found["text"] and found["iri"]):
         raise KglinkError(
             f"{path} needs the columns text and iri. Rename two of these: "

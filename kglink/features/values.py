@@ -1,42 +1,71 @@
 """Property values in `context=`, such as a birth year or an identifier, as odds on candidates."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import lru_cache
 from math import prod
 
+import numpy as np
+
 from kg_loaders.graph import Entity, KnowledgeGraph, Match, NameKind, Value
 from kg_loaders.names import ANY_LANGUAGE, key
 from kg_loaders.prefixes import PREFIXES, expand
-from kglink.document import Document, Mention, Option
+from kglink.arrays import group_maxima, group_ranks
+from kglink.batch import Batch, Candidates, Hit, Scores
+from kglink.document import Document
+from kglink.explanation import VALUES
 from sampling.verbalise import readable_names
 
 IDENTIFIES, AGREES, DISAGREES = 1e6, 20.0, 0.2  # set by judgement, not learnt
-_OPTIONS = 20
+_COMPARED, _FETCHED = 100, 20  # candidates of a mention, in a store and on an endpoint
 _NEIGHBOURS = 50  # of one predicate, beyond which they are not compared
-_LEAST_SCORE = 1e-3  # what an identified entity starts from, however unlike its name is
+_HANDICAP = 7  # the most by which an identified entity's logit starts behind the best
 _DATE = re.compile(r"\+?(-?\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?(?:[T ]\d\d:.*|Z|\.0)?")
 _NUMERIC = re.compile(rf"{PREFIXES['xsd']}(decimal|double|float|int|long|short|\w*[iI]nteger)")
 _NUMBER = re.compile(r"[+-]?(?:0|[1-9]\d*)(?:\.\d+)?")
 _key = lru_cache(256)(key)  # each value meets each of a candidate's
 
 
-def weigh_values(documents: Sequence[Document], kg: KnowledgeGraph) -> None:
-    weighed: dict[int, dict[str, float]] = {}  # the windows of a long text share their values
-    for document in (document for document in documents if document.values):
-        decided = sorted({*identified(document.values, kg)})
-        if document.given and len(document.mentions) == 1:
-            document.mentions[0].add(_whatever_the_name(decided, document.values, kg))
-        odds = weighed.setdefault(id(document.values), dict.fromkeys(decided, IDENTIFIES))
-        for mention in document.mentions:
-            best = sorted(mention.options, key=lambda option: -option.score)[:_OPTIONS]
-            iris = [option.match.iri for option in best]
-            new = [iri for iri in iris if iri not in odds]
-            for iri, own in zip(new, _properties(new, kg), strict=True):
-                odds[iri] = prod(_odds(name, texts, own) for name, texts in document.values.items())
-            _rescore(mention, {iri: odds[iri] for iri in [*iris, *decided]})
+def by_identifier(batch: Batch) -> Candidates:
+    """A retriever: for a text's one given mention, what its values identify, under any name."""
+    return Candidates.of(
+        Hit(row, match, "value", "")
+        for row, (document, _, _) in enumerate(batch.spans)
+        if document.values and document.given and len(document.mentions) == 1
+        for match in _whatever_the_name(_decided(batch, document), document.values, batch.kg)
+    )
+
+
+def weighed(batch: Batch, scores: Scores) -> Scores:
+    """The scores, with each candidate's weight multiplied by the odds from the context's values."""
+    if not any(document.values for document in batch.documents):
+        return scores
+    own, logits, odds = batch.candidates, scores.logits, np.ones(len(batch.candidates))
+    compared = group_ranks(logits, own.mention) < (_COMPARED if batch.kg.indexed else _FETCHED)
+    for document, rows in zip(batch.documents, batch.by_document, strict=True):
+        if document.values:
+            known = _known_odds(batch, document, own.iri[rows][compared[rows]])
+            odds[rows] = [known.get(iri, 1.0) for iri in own.iri[rows]]
+    # An identified entity leads by its odds, however unlike its name is.
+    best = group_maxima(logits, own.mention, len(batch.mentions), 0)[own.mention]
+    lifted = np.where(odds == IDENTIFIES, np.maximum(logits, best - _HANDICAP), logits)
+    return scores.shifted(lifted + np.log(odds), VALUES, batch, odds)
+
+
+def _decided(batch: Batch, document: Document) -> list[str]:
+    """The windows of a long text share their values, and so this work."""
+    key = "identified", id(document.values)
+    return batch.once(key, lambda: sorted({*identified(document.values, batch.kg)}))
+
+
+def _known_odds(batch: Batch, document: Document, iris: Iterable[str]) -> dict[str, float]:
+    decided = dict.fromkeys(_decided(batch, document), IDENTIFIES)
+    odds = batch.once(("odds", id(document.values)), lambda: decided)
+    new = [iri for iri in dict.fromkeys(iris) if iri not in odds]
+    for iri, own in zip(new, _properties(new, batch.kg), strict=True):
+        odds[iri] = prod(_odds(name, texts, own) for name, texts in document.values.items())
+    return odds
 
 
 def agree(one: str, other: str) -> bool:
@@ -69,13 +98,12 @@ def identified(values: Mapping[str, Sequence[str]], kg: KnowledgeGraph) -> Itera
 
 def _whatever_the_name(
     iris: list[str], values: Mapping[str, Sequence[str]], kg: KnowledgeGraph
-) -> Iterator[Option]:
+) -> Iterator[Match]:
     """Not those that only a quantity names: some other town has just that population."""
     for entity in filter(None, kg.entities(iris)):
         shared = [v for p in values for v in entity.values.get(p, ()) if v.text in values[p]]
         if not shared or not all(map(_is_quantity, shared)):
-            match = Match(entity.iri, entity.label(), NameKind.LABEL, ANY_LANGUAGE, 0, 0)
-            yield Option(match, "value")
+            yield Match(entity.iri, entity.label(), NameKind.LABEL, ANY_LANGUAGE, 0, 0)
 
 
 def _is_quantity(value: Value) -> bool:
@@ -101,19 +129,3 @@ def _odds(name: str, texts: Sequence[str], own: Mapping[str, list[str]]) -> floa
     if any(agree(text, value) for text in texts for value in values):
         return AGREES
     return DISAGREES if known else 1.0
-
-
-def _rescore(mention: Mention, odds: Mapping[str, float]) -> None:
-    """Bayes' rule over the mention's options and the chance that none is right."""
-    factors = [odds.get(option.match.iri, 1.0) for option in mention.options]
-    if all(factor == 1 for factor in factors):
-        return
-    weights = [
-        factor * max(option.score, _LEAST_SCORE * (factor == IDENTIFIES))
-        for option, factor in zip(mention.options, factors, strict=True)
-    ]
-    total = sum(weights) + max(1e-6, 1 - sum(option.score for option in mention.options))
-    for option, factor, weight in zip(mention.options, factors, weights, strict=True):
-        seen = {"score before the context's values": option.score, "odds from them": factor}
-        option.score = round(weight / total, 6)
-        option.evidence = replace(option.evidence, features={**option.evidence.features, **seen})

@@ -25,6 +25,16 @@ LINKS = pa.schema(
         "score": pa.float64(),
     }
 )
+ENTITIES = pa.schema(
+    {
+        "iri": pa.string(),
+        "label": pa.string(),
+        "description": pa.string(),
+        "salience": pa.float64(),
+        "count": pa.int64(),
+        "names": pa.string(),
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -34,10 +44,16 @@ class Columns:
     places: list[int]  # of the text, and then of the context
     properties: list[str]  # one for each column of the context
     whole: bool  # whether a cell is one name
+    schema: pa.Schema  # of the rows that are given back: LINKS or ENTITIES
 
     @classmethod
     def among(
-        cls, names: Sequence[Hashable], text: Hashable, context: Context, whole: bool
+        cls,
+        names: Sequence[Hashable],
+        text: Hashable,
+        context: Context,
+        whole: bool,
+        entities: bool,
     ) -> Self:
         if context is None:
             context = [name for name in names if name != text]
@@ -51,7 +67,8 @@ class Columns:
                     f"The frame has {names.count(name)} columns named {name!r}, and needs one. "
                     f"Its columns are: {', '.join(map(repr, names))}."
                 )
-        return cls([names.index(name) for name in (text, *context)], [*context.values()], whole)
+        places = [names.index(name) for name in (text, *context)]
+        return cls(places, [*context.values()], whole, ENTITIES if entities else LINKS)
 
     def link(
         self, linker: Linker, rows: Iterable[Sequence[Any]], progress: bool, **options: Any
@@ -65,12 +82,13 @@ class Columns:
         results = linker.link_many(map(self._record, distinct), **options)
         bar = tqdm(results, "Linking", len(distinct), unit=" texts", delay=1, disable=not progress)
         found = {
-            row: [{name: getattr(link, name) for name in LINKS.names} for link in result] or [{}]
+            row: [own.to_row() for own in (result if self.schema == LINKS else result.entities)]
+            or [{}]
             for row, result in zip(distinct, bar, strict=True)
         }
         numbers = [number for number, row in enumerate(cells) for _ in found[row]]
         links = [link for row in cells for link in found[row]]
-        return numbers, pa.RecordBatch.from_pylist(links, LINKS)
+        return numbers, pa.RecordBatch.from_pylist(links, self.schema)
 
     def _record(self, row: _Cells) -> dict[str, Any]:
         text = ", ".join(row[0])
@@ -80,13 +98,12 @@ class Columns:
         mentions = _whole_span(text) if self.whole else None
         return {"text": text, "context": context, "mentions": mentions}
 
-
-def link_names(taken: Collection[Hashable]) -> list[str]:
-    """What to call the columns of `LINKS`, so that none of the table's own is overwritten."""
-    names = LINKS.names
-    while any(name in taken for name in names):
-        names = [f"link_{name}" for name in names]
-    return names
+    def names(self, taken: Collection[Hashable]) -> list[str]:
+        """What to call the new columns, so that none of the table's own is overwritten."""
+        names = self.schema.names
+        while any(name in taken for name in names):
+            names = [f"link_{name}" for name in names]
+        return names
 
 
 def _texts(cell: Any) -> tuple[str, ...]:

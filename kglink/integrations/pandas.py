@@ -22,6 +22,7 @@ def link_column(
     *,
     context: "Context" = None,
     whole: bool = False,
+    entities: bool = False,
     progress: bool = True,
     **options: Any,
 ) -> "pd.DataFrame":
@@ -29,19 +30,20 @@ def link_column(
 
     `kg` may be a `Linker`. `context` names the columns that are evidence, by default all the
     others; as a mapping, it gives the property that each holds. With `whole`, each cell is one
-    name, so the rows stay as they are. `options` are those of `Linker.link_many`.
+    name, so the rows stay as they are. With `entities`, there is a row for each entity of a text,
+    the most salient first. `options` are those of `Linker.link_many`.
     """
     with needs_extra("pandas"):  # only here, so that `from kglink import *` needs no extra
         import pandas as pd
 
-        from kglink.integrations.columns import Columns, link_names
+        from kglink.integrations.columns import Columns
 
     if not isinstance(frame, pd.DataFrame):
         raise KglinkError(
             f"The frame must be a pandas DataFrame, not {type(frame)}. "
             "For Spark's, use kglink.integrations.spark.link_column."
         )
-    columns = Columns.among(list(frame.columns), column, context, whole)
+    columns = Columns.among(list(frame.columns), column, context, whole, entities)
     linker = kg if isinstance(kg, Linker) else Linker(kg)
     rows = frame.iloc[:, columns.places].itertuples(index=False, name=None)
     numbers, links = columns.link(linker, rows, progress, **options)
@@ -50,5 +52,5 @@ def link_column(
         pa.int64(): pd.Int64Dtype(),
         pa.float64(): pd.Float64Dtype(),
     }
-    named = links.rename_columns(link_names(frame.columns)).to_pandas(types_mapper=nullable.get)
+    named = links.rename_columns(columns.names(frame.columns)).to_pandas(types_mapper=nullable.get)
     return frame.iloc[numbers].assign(**{name: named[name].array for name in named})

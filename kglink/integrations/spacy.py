@@ -74,6 +74,8 @@ class Component:
         "where": None,
         "threshold": None,
         "top_k": 5,
+        "concepts": None,
+        "unlinked": False,
     },
 )
 def make_component(
@@ -88,10 +90,13 @@ def make_component(
     where: str | None,
     threshold: float | None,
     top_k: int,
+    concepts: bool | None,
+    unlinked: bool,
 ) -> Component:
     from kglink.linker import Linker  # spaCy imports this module for every pipeline
 
     options = {"types": types, "where": where, "threshold": threshold, "top_k": top_k}
+    options |= {"concepts": concepts, "unlinked": unlinked}
     return Component(Linker(kg, ranker, device), use_ents, labels_discard, options)
 
 
@@ -110,7 +115,7 @@ def _link_ents(doc: Doc, ents: list[Span], result: "Result") -> None:
 def _add_ents(doc: Doc, result: "Result") -> None:
     """A mention inside a token takes the whole token."""
     spans = (
-        doc.char_span(link.start, link.end, LABEL, str(link.iri), alignment_mode="expand")
+        doc.char_span(link.start, link.end, LABEL, link.iri or NIL, alignment_mode="expand")
         for link in result
     )
     doc.ents = tuple(filter_spans(filter(None, spans)))

@@ -1,95 +1,167 @@
-"""The span scorer: how likely each run of words is to be a name. It needs no graph."""
+"""The span scorer: how likely each run of words is to be a name, or a term. It needs no graph."""
 
-from collections.abc import Mapping, Sequence
+import string
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from functools import lru_cache
+from zlib import crc32
 
 import numpy as np
 
-from kglink.document import Document
-from kglink.encoders.encoder import Encoding
-from kglink.mentions.shapes import shape_rows, spelling_rows
+from kg_loaders.names import key
+from kglink.arrays import (
+    Array,
+    Weights,
+    group_ranks,
+    group_sums,
+    range_means,
+    range_sums,
+    ranges,
+    relu,
+    side_by_side,
+    sigmoid,
+    take,
+)
+from kglink.batch import Batch, Mentions
+from kglink.document import Document, case_style
+from kglink.encoders.encoder import Encodes, Tokens
 
 LONGEST = 18  # words, or characters in a script without spaces
 DILATIONS = (1, 2, 1)
+SHAPE_ROWS = 1 << 11
+SPELLING_ROWS = 1 << 15  # they follow the shape rows, and stand in for an encoder
+_TEXTS_A_RUN = 32  # keeps the arrays in the processor's cache
+_UNINDEXED_FLOOR = 0.05
+_TERM = 0.02  # what a term's probability is worth beside a name's
+_MARKS = f"{string.punctuation}\0"  # NUL stands for an end of the text
 
-Array = Any  # NumPy's when linking, torch's when training
-Weights = Mapping[str, Array]
 
-
-@dataclass
 class Words:
     """The words of several texts, end to end, and the spans among them."""
 
-    rows: Array  # (words, traits): rows of the embedding table
-    states: Array | None  # (words, width): the encoder's, if there is one
-    text_first: Array  # (words,): the first word of the word's text
-    text_last: Array
-    first: Array  # (spans,): the span's first word
-    last: Array
-
-    @classmethod
-    def of(cls, rows: Sequence[np.ndarray], states: Sequence[np.ndarray] | None) -> "Words":
-        sizes = np.array([len(text) for text in rows])
-        starts = sizes.cumsum() - sizes
-        spans = np.concatenate([spans_of(n) + i for n, i in zip(sizes, starts, strict=True)])
-        joined = None if states is None else np.concatenate(states)
-        bounds = starts.repeat(sizes), (starts + sizes - 1).repeat(sizes)
-        return cls(np.concatenate(rows), joined, *bounds, spans[:, 0], spans[:, 1])
-
-
-@cache
-def spans_of(count: int) -> np.ndarray:
-    """The first and last word of each span in a text of `count` words."""
-    return np.array([(i, j) for i in range(count) for j in range(i, min(count, i + LONGEST))])
-
-
-def word_rows(document: Document, spelt: bool) -> np.ndarray:
-    rows = shape_rows(document)
-    if spelt:
-        spellings = (spelling_rows(document.text[start:end]) for start, end in document.words)
-        rows = [shape + spelling for shape, spelling in zip(rows, spellings, strict=True)]
-    return np.array(rows)
-
-
-def word_states(document: Document, encoding: Encoding) -> np.ndarray:
-    """Each word's mean over its tokens, with the tapped layers side by side."""
-    words, tokens = np.array(document.words), np.array(encoding.offsets)
-    inside = (tokens[:, 0] < words[:, 1:]) & (words[:, :1] < tokens[:, 1])
-    shares = inside / inside.sum(1, keepdims=True).clip(min=1)
-    return shares.astype(np.float32) @ encoding.layers.reshape(len(tokens), -1)
-
-
-def span_logits(w: Weights, words: Words, xp: Any = np) -> Array:
-    x = w["table"][words.rows].sum(1)
-    if words.states is not None:
-        x = x + words.states @ w["states"]
-    x = _relu(x)
-    x = x + _relu(_mean(x, words.text_first, words.text_last) @ w["text"])
-    here = xp.arange(len(x))
-    for layer, step in enumerate(DILATIONS):
-        left, right = (
-            xp.maximum(here - step, words.text_first),
-            xp.minimum(here + step, words.text_last),
+    def __init__(self, documents: Sequence[Document], spelt: bool) -> None:
+        self.sizes = np.array([len(document.words) for document in documents], int)
+        self.text = np.repeat(np.arange(len(documents)), self.sizes)
+        self.text_stop = self.sizes.cumsum()
+        self.text_first = self.text_stop - self.sizes
+        self.start, self.end = (
+            np.array([w for d in documents for w in d.words], int).reshape(-1, 2).T
         )
-        window = xp.concatenate([x[left], x, x[right]], axis=1)
-        x = x + _relu(window @ w[f"window{layer}"] + w[f"bias{layer}"])
+        self.rows = np.array([row for d in documents for row in _word_rows(d, spelt)], int)
+        here = np.arange(len(self.text))
+        self.first, self.last = ranges(here, np.minimum(here + LONGEST, self.text_stop[self.text]))
+
+    def pooled(self, tokens: Tokens, states: Array) -> Array:
+        """Each word's mean over its tokens."""
+        return range_means(states, *tokens.covering(self.text, self.start, self.end))
+
+
+def span_logits(w: Weights, words: Words, states: Array | None) -> Array:
+    """For each span, that it is a name, and that it is a name or a term that is worth a link."""
+    x = take(w["table"], words.rows).sum(1)
+    x = relu(x if states is None else x + states @ w["states"])
+    texts = range_means(x, words.text_first, words.text_stop)
+    x = x + take(relu(texts @ w["text"]), words.text)
+    here = np.arange(len(x))
+    for layer, step in enumerate(DILATIONS):
+        left = np.maximum(here - step, words.text_first[words.text])
+        right = np.minimum(here + step, words.text_stop[words.text] - 1)
+        window = side_by_side(take(x, left), x, take(x, right))
+        x = x + relu(window @ w[f"window{layer}"] + w[f"bias{layer}"])
     first, last = words.first, words.last
-    hidden = (x @ w["first"])[first] + (x @ w["last"])[last] + w["length"][last - first]
-    hidden = _relu(hidden + _mean(x @ w["inside"], first, last))
-    doubts = _sum(_relu(x @ w["doubt"]), first, last)  # one word that is no name's spoils a span
-    return hidden @ w["out"] - doubts[:, 0]
+    ends = take(x @ w["first"], first) + take(x @ w["last"], last) + take(w["length"], last - first)
+    hidden = relu(ends + range_means(x @ w["inside"], first, last + 1))
+    doubts = range_sums(relu(x @ w["doubt"]), first, last + 1)  # one stray word spoils a span
+    return hidden @ w["out"] + w["bias"] - doubts
 
 
-def _relu(x: Array) -> Array:
-    return x.clip(0, None)
+@dataclass(frozen=True)
+class SpanDetector:
+    """The spans may overlap: the ranker chooses among them, knowing what the graph holds."""
+
+    weights: Weights  # float64, so that rounding hides what a batch changes
+    encoder: Encodes | None
+    floor: float  # the least probability of a span that is proposed
+
+    def __call__(self, batch: Batch) -> Mentions:
+        rows = [i for i, d in enumerate(batch.documents) if d.words and not d.given]
+        runs = (rows[first : first + _TEXTS_A_RUN] for first in range(0, len(rows), _TEXTS_A_RUN))
+        return Mentions.concat([Mentions.of(()), *(self._detect(batch, run) for run in runs)])
+
+    def _detect(self, batch: Batch, rows: list[int]) -> Mentions:
+        documents, states = [batch.documents[i] for i in rows], None
+        words = Words(documents, spelt=not self.encoder)
+        if self.encoder:
+            encodings = [batch.encodings(self.encoder)[i] for i in rows]
+            tokens = Tokens([document.text for document in documents], encodings)
+            states = words.pooled(
+                tokens, np.concatenate([e.states for e in encodings], dtype=float)
+            )
+        name, term = sigmoid(span_logits(self.weights, words, states)).round(7).T
+        text, worth = words.text[words.first], np.maximum(name, term * _TERM)
+        floor, most = self.floor, 4 + words.sizes
+        if not batch.kg.indexed:  # each span then costs a request, and leaves the machine
+            floor, worth = max(floor, _UNINDEXED_FLOOR), name
+            most = 1 + group_sums(name, text, len(rows)).round()
+        kept = np.flatnonzero(worth >= floor)
+        kept = kept[group_ranks(worth[kept], text[kept]) < most[text[kept]]]
+        spans = words.start[words.first[kept]], words.end[words.last[kept]]
+        return Mentions(np.array(rows)[text[kept]], *spans, name[kept], term[kept])
 
 
-def _sum(x: Array, first: Array, last: Array) -> Array:
-    running = x.cumsum(0)
-    return running[last] - (running - x)[first]
+def _word_rows(document: Document, spelt: bool) -> list[tuple[int, ...]]:
+    """How each word is written and what stands around it, as rows of an embedding table."""
+    rows = _shape_rows(document)
+    if not spelt:
+        return rows
+    words = (document.text[start:end] for start, end in document.words)
+    return [shape + _spelling_rows(word) for shape, word in zip(rows, words, strict=True)]
 
 
-def _mean(x: Array, first: Array, last: Array) -> Array:
-    return _sum(x, first, last) / (last - first + 1)[:, None]
+def _shape_rows(document: Document) -> list[tuple[int, ...]]:
+    text, words = document.text, document.words
+    style = case_style(text)
+    edges = [0, *(edge for word in words for edge in word), len(text)]
+    gaps = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    gaps[0], gaps[-1] = f"\0{gaps[0]}", f"{gaps[-1]}\0"
+    return [
+        _shape(_look(text[start:end]), gaps[i][-2:], gaps[i + 1][:2], style)
+        for i, (start, end) in enumerate(words)
+    ]
+
+
+@lru_cache(1 << 16)
+def _spelling_rows(word: str) -> tuple[int, ...]:
+    plain = key(word)
+    pieces = f"={plain}", f"{plain[:2]}<", f"{plain[:4]}<", f">{plain[-2:]}", f">{plain[-3:]}"
+    return tuple(SHAPE_ROWS + _row(piece, SPELLING_ROWS) for piece in pieces)
+
+
+@lru_cache(1 << 16)
+def _look(word: str) -> tuple[int, int]:
+    """Its case and its length."""
+    tests = word.isdigit(), word.islower(), word.istitle(), word.isupper(), word.lower() == word
+    return (*tests, True).index(True), min(len(word), 8)
+
+
+@lru_cache(1 << 16)
+def _shape(look: tuple[int, int], before: str, after: str, style: str) -> tuple[int, ...]:
+    case, length = look
+    traits = (
+        f"{style} {case} {before[-1:] == chr(0)}",
+        f"{case} {length}",
+        f"before {_kinds(before)}",
+        f"after {_kinds(after)}",
+    )
+    return tuple(_row(trait, SHAPE_ROWS) for trait in traits)
+
+
+def _kinds(gap: str) -> str:
+    """All white space counts as one, and so do rare marks such as emoji."""
+    return "".join(
+        " " if c.isspace() else "'" if c in "’‘" else c if c in _MARKS else "*" for c in gap
+    )
+
+
+def _row(trait: str, rows: int) -> int:
+    return crc32(trait.encode()) % rows

@@ -6,20 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 from array_api_compat import array_namespace
 
-from kg_loaders.graph import KnowledgeGraph
-from kglink.document import Document, Mention
-from kglink.mentions.spans import word_states
-from kglink.rankers.matcher.arrays import Array, Padded, Weights, convolve
-from kglink.rankers.matcher.reader import Reader
+from kglink.arrays import Array, Padded, Weights, beside, convolve
+from kglink.batch import Batch, Mentions
+from kglink.document import Document
+from kglink.encoders.encoder import Encodes, Encoding
 
 OUTSIDE, BEGIN, INSIDE = range(3)
+_LONGEST = 10  # words of an alternative span
+_PLAUSIBLE = 0.02
 
 
 @dataclass(frozen=True)
 class Tagging:
-    """The probability of each tag, for each word of a document. Runs are ranges of words."""
+    """The probability of each tag, for each word of a text. Runs are ranges of words."""
 
-    document: Document
     tags: np.ndarray  # (words, 3)
 
     def runs(self) -> Iterator[range]:
@@ -40,27 +40,42 @@ class Tagging:
         ends = 1 - tags[run.stop, INSIDE] if run.stop < len(tags) else 1
         return float(begins * tags[run.start + 1 : run.stop, INSIDE].prod() * ends)
 
-    def mention(self, run: range) -> Mention:
-        words = self.document.words
-        return self.document.mention(words[run[0]][0], words[run[-1]][1], self.probability(run))
+    def alternatives(self) -> list[range]:
+        """The runs, their splits and widenings, and any other span that is plausible."""
+        count, tagged = len(self.tags), list(self.runs())
+        ends = ((i, j) for i in range(count) for j in range(i + 1, min(i + _LONGEST, count) + 1))
+        runs = {range(*own) for own in ends if self.probability(range(*own)) >= _PLAUSIBLE}
+        runs.update(tagged, *(_recut(run, count) for run in tagged if len(run) <= _LONGEST))
+        return sorted(runs, key=lambda run: (run.start, run.stop))
 
 
 @dataclass(frozen=True)
 class Tagger:
-    reader: Reader
+    encoder: Encodes
     weights: Weights
+    alternatives: bool = False  # whether to propose those too, for the ranker to weigh
 
-    def __call__(self, documents: Sequence[Document], kg: KnowledgeGraph) -> None:
-        for tagging in self.tag(documents):
-            tagging.document.mentions = [tagging.mention(run) for run in tagging.runs()]
+    def __call__(self, batch: Batch) -> Mentions:
+        return Mentions.of(
+            (i, document.words[run[0]][0], document.words[run[-1]][1], tagging.probability(run))
+            for i, document in enumerate(batch.documents)
+            if document.words and not document.given
+            for tagging in [self.tag(document, batch.encodings(self.encoder)[i])]
+            for run in (tagging.alternatives() if self.alternatives else tagging.runs())
+        )
 
-    def tag(self, documents: Sequence[Document]) -> Iterator[Tagging]:
-        """A tagging for each document that has a word."""
-        documents = [document for document in documents if document.words]
-        for document, encoding in zip(documents, self.reader.read(documents), strict=True):
-            odds = tag_logits(self.weights, [word_states(document, encoding)])[0].astype(np.float64)
-            odds = np.exp(odds - odds.max(1, keepdims=True))
-            yield Tagging(document, odds / odds.sum(1, keepdims=True))
+    def tag(self, document: Document, encoding: Encoding) -> Tagging:
+        logits = tag_logits(self.weights, [word_states(document, encoding)])[0].astype(np.float64)
+        odds = np.exp(logits - logits.max(1, keepdims=True))
+        return Tagging(odds / odds.sum(1, keepdims=True))
+
+
+def word_states(document: Document, encoding: Encoding) -> Array:
+    """Each word's mean over its tokens, with the tapped layers side by side."""
+    words, tokens = np.array(document.words), np.array(encoding.offsets)
+    inside = (tokens[:, 0] < words[:, 1:]) & (words[:, :1] < tokens[:, 1])
+    shares = (inside / inside.sum(1, keepdims=True).clip(min=1)).astype(np.float32)
+    return beside(encoding.layers, shares) @ encoding.layers.reshape(len(tokens), -1)
 
 
 def tag_logits(weights: Weights, texts: Sequence[Array]) -> Array:
@@ -80,6 +95,14 @@ def tag_logits(weights: Weights, texts: Sequence[Array]) -> Array:
         framed = _padded(values.clip(0) if depth else values, margin, margin)
         values = convolve(Padded(framed, lengths + margin), filters, bias).values
     return values
+
+
+def _recut(run: range, count: int) -> Iterator[range]:
+    """A word wider at either end, and both parts of each split: "st paul" and "va"."""
+    yield range(max(run.start - 1, 0), run.stop)
+    yield range(run.start, min(run.stop + 1, count))
+    for cut in run[1:]:
+        yield from (range(run.start, cut), range(cut, run.stop))
 
 
 def _padded(words: Array, before: int, after: int) -> Array:

@@ -3,6 +3,7 @@
 import hashlib
 import importlib
 import json
+import shlex
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -19,7 +20,7 @@ from xxhash import xxh3_64
 from kg_loaders.errors import KglinkError
 from kglink.rankers.parts import Ranker
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST, WEIGHTS = "ranker.json", "weights.safetensors"
 OWN = "./"  # begins the name of a model that lies in the ranker's folder
 SHIPPED = Path(__file__).parents[1] / "weights"
@@ -36,6 +37,7 @@ class Saved:
     training: Mapping[str, Any] = field(default_factory=dict)  # the data and options that made it
     folder: Path = Path()  # where it was read from
     files: Sequence[str] = ()  # its further files there, such as a fine-tuned encoder's
+    format: int = FORMAT
 
     def write(self, folder: str | Path) -> None:
         folder = Path(folder).expanduser().resolve()
@@ -46,7 +48,7 @@ class Saved:
         arrays = {name: np.ascontiguousarray(array) for name, array in self.weights.items()}
         (folder / WEIGHTS).write_bytes(save(arrays))
         manifest = {
-            "format": FORMAT,
+            "format": self.format,
             "kind": self.kind,
             "settings": self.settings,
             "training": self.training,
@@ -77,10 +79,19 @@ class Saved:
                     )
             files = [part for part in checksums if part not in ("settings", WEIGHTS)]
             kind, settings, training = (manifest[key] for key in ("kind", "settings", "training"))
-            return cls(kind, settings, load_file(folder / WEIGHTS), training, folder, files)
+            weights = load_file(folder / WEIGHTS)
+            return cls(kind, settings, weights, training, folder, files, manifest["format"])
 
     def build(self, device: str = "auto") -> Ranker:
+        self.check_current()
         return importlib.import_module(f"kglink.rankers.{self.kind}.ranker").build(self, device)
+
+    def check_current(self) -> None:
+        if self.kind == "default" and self.format == 1:
+            raise KglinkError(
+                "It was trained for the scorer of kglink 0.1. Rebuild it, with the same graph and "
+                f"gold, by running: kglink train --from {shlex.quote(str(self.folder))}"
+            )
 
 
 def located(model: str, folder: Path) -> str:
@@ -111,9 +122,7 @@ def load_ranker(ranker: str | Path, device: str = "auto") -> Ranker:
 @lru_cache(8)
 def _load(ranker: str | Path, device: str, _stamp: object) -> Ranker:
     if ranker == "prior":
-        from kglink.rankers import prior
-
-        return prior.build()
+        return importlib.import_module("kglink.rankers.prior").build()
     saved = Saved.read(ranker)
     if ranker in NAMES:  # whatever fails then, such as a download, is not the folder's fault
         return saved.build(device)

@@ -2,30 +2,37 @@
 
 from collections.abc import Sequence
 
-from kg_loaders.graph import KnowledgeGraph, Match, NameKind
-from kglink.candidates.search import exact_candidates
-from kglink.document import Document
+import numpy as np
+
+from kglink.arrays import group_sums
+from kglink.batch import Batch, Candidates, Scores, runner_up
+from kglink.candidates.retrievers import NameSearch
 from kglink.explanation import Evidence
-from kglink.rankers.default.ranker import shipped_finder
+from kglink.rankers.default.ranker import shipped_detector
 from kglink.rankers.parts import Ranker
 
-_KIND_WEIGHTS = {NameKind.LABEL: 1, NameKind.SHORT: 1, NameKind.ALIAS: 0.3, NameKind.PART: 0.03}
+_KIND_WEIGHTS = np.array([1, 1, 0.3, 0.03])  # by NameKind
+_CERTAIN = 20  # a logit that leaves nothing to "no link"
 
 
-def weighted_prior(match: Match) -> float:
-    """An entity's prior, discounted where the name is not its main one."""
-    return match.prior * _KIND_WEIGHTS[match.kind]
+def weighted_priors(candidates: Candidates) -> np.ndarray:
+    """Each entity's prior, discounted where the name is not its main one."""
+    return candidates.prior * _KIND_WEIGHTS[candidates.kind]
 
 
-def score_by_prior(documents: Sequence[Document], kg: KnowledgeGraph) -> None:
-    for mention in (mention for document in documents for mention in document.mentions):
-        total = sum(weighted_prior(option.match) for option in mention.options)
-        for option in mention.options:
-            share = weighted_prior(option.match) / total
-            option.score = mention.probability * share
-            option.evidence = Evidence({"mention": mention.probability, "prior share": share})
+def score_by_prior(batch: Batch) -> Scores:
+    mention, priors = batch.candidates.mention, weighted_priors(batch.candidates)
+    shares = priors / group_sums(priors, mention, len(batch.mentions))[mention]
+
+    def explain(row: int, ranking: Sequence[int]) -> Evidence:
+        chance, share = float(batch.mentions.probability[mention[row]]), float(shares[row])
+        leads = (rival := runner_up(row, ranking)) is not None and share > shares[rival]
+        reasons = {"prior share": "it is the more prominent bearer of that name"} if leads else {}
+        return Evidence({"mention": chance, "prior share": share}, reasons=reasons)
+
+    return Scores(np.log(shares) + _CERTAIN, explain)
 
 
 def build() -> Ranker:
-    finder = shipped_finder("cpu", "fast")
-    return Ranker(finder, exact_candidates, score_by_prior, threshold=0.2, calibrated=False)
+    detector, exact = shipped_detector("fast", "cpu", floor=0.05), NameSearch("exact", 20)
+    return Ranker(detector, [exact], score_by_prior, threshold=0.2, joint=False, calibrated=False)

@@ -12,9 +12,9 @@ from kg_loaders.errors import KglinkError
 from kglink.linker import Linker
 from kglink.server import link, nif, pages, spotlight
 from kglink.server.batcher import Batcher
+from kglink.server.catalogue import Catalogue
 from kglink.server.guard import Guard
 from kglink.server.reconcile import routes as reconcile
-from kglink.server.reconcile.catalogue import Catalogue
 from kglink.server.replies import Json, error_reply
 from kglink.server.service import Service
 from kglink.server.settings import Settings

@@ -23,6 +23,8 @@ class Choices(NamedTuple):
     types: tuple[str, ...] = ()
     threshold: float | None = None
     top_k: int = 5
+    concepts: bool | None = None
+    unlinked: bool = False
 
 
 @dataclass(eq=False)

@@ -34,11 +34,13 @@ class Options(Strict):
     types: str | list[str] | None = Field(None, description="Link only instances of these classes.")
     threshold: float | None = Field(None, ge=0, le=1)
     top_k: int = Field(5, ge=0, le=100, description="Candidates to keep for each link.")
+    concepts: bool | None = Field(None, description="Link terms too. By default the graph decides.")
+    unlinked: bool = Field(False, description="Also report the names that the graph lacks.")
 
     @property
     def choices(self) -> Choices:
         types = [self.types] if isinstance(self.types, str) else self.types or ()
-        return Choices(tuple(types), self.threshold, self.top_k)
+        return Choices(tuple(types), self.threshold, self.top_k, self.concepts, self.unlinked)
 
 
 class One(Options, Record):
@@ -67,7 +69,7 @@ Asked = Annotated[
 
 @router.post("/link")
 async def link(asked: Annotated[Asked, Body()], service: Served) -> Json:
-    """One text gives `{"id", "text", "links", "source"}`, and a batch a list of those, in order."""
+    """One text gives `{"id", "text", "links", "entities", "source"}`, and a batch a list."""
     if isinstance(asked, One):
         [result] = await service.batcher.link([dict(asked)], asked.choices)
         return Json(result.to_dict())

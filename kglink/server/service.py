@@ -12,7 +12,7 @@ from starlette.datastructures import MutableHeaders
 from kg_loaders.graph import KnowledgeGraph
 from kglink.linker import Linker
 from kglink.server.batcher import Batcher
-from kglink.server.reconcile.catalogue import Catalogue
+from kglink.server.catalogue import Catalogue
 from kglink.server.settings import Settings
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]

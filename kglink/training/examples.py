@@ -11,8 +11,8 @@ from kg_loaders.errors import KglinkError
 from kg_loaders.graph import KnowledgeGraph
 from kglink import windows
 from kglink.document import Document
+from kglink.evaluation.align import align
 from kglink.evaluation.gold import Example, read_gold
-from kglink.training.align import align
 
 _ONE_IN = 10  # questions is held out
 
@@ -45,6 +45,14 @@ def in_windows(examples: Sequence[Example]) -> Iterator[Example]:
             )
             inside = (k for k in links if 0 <= (k.start or 0) <= (k.end or 0) <= len(text))
             yield replace(example, text=text, links=tuple(inside))
+
+
+def marked(example: Example) -> Document:
+    """Its text, with its links' spans as given mentions."""
+    spans = {
+        (link.start, link.end) for link in example.links if link.start is not None and link.end
+    }
+    return Document.marked(example.text, sorted(spans), lang=example.lang)
 
 
 def split(examples: Sequence[Example], seed: int) -> tuple[list[Example], list[Example]]:

@@ -2,7 +2,6 @@
 
 import ctypes
 import json
-import os
 import shutil
 import sys
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from kg_loaders.errors import KglinkError
+from kglink.cache import flush
 from kglink.rankers.folder import MANIFEST, WEIGHTS, Saved
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
@@ -80,11 +80,6 @@ def save_model(model: Any, tokenizer: Any, folder: Path) -> None:
     except Exception as error:  # on a full disk, tokenizers raises nothing narrower
         raise OSError(str(error)) from error
     draft.rename(folder)
-
-
-def flush(file: Path) -> None:
-    with file.open("rb+") as opened:
-        os.fsync(opened.fileno())
 
 
 def _files_in(folder: Path) -> list[Path]:

@@ -3,7 +3,8 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from importlib import import_module
 from importlib.metadata import version
@@ -11,15 +12,17 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError
+from tqdm import tqdm
 
 from kg_loaders.errors import KglinkError
 from kglink.drawing.cards import graph_name
-from kglink.encoders.encoder import best_device
+from kglink.encoders.loading import resolved
 from kglink.graph import open_kg
-from kglink.training.checkpoint import Checkpoint
+from kglink.rankers.folder import Saved
+from kglink.sources import store_names
 from kglink.training.examples import read_examples, split
-from kglink.training.job import Job
-from kglink.training.options import as_dict, choose, recorded
+from kglink.training.job import Checkpoint, Job
+from kglink.training.options import as_dict, choose, digest, recorded
 from kglink.training.output import publish, unused_folder, workspace
 
 File = str | os.PathLike[str]
@@ -83,7 +86,7 @@ def train(
             run = work / hashlib.sha256(recipe).hexdigest()[:16]  # another recipe starts afresh
             draft, checkpoint = run / "ranker", Checkpoint(run / "steps")
             draft.mkdir(parents=True, exist_ok=True)
-            device = best_device() if device == "auto" else device
+            device = resolved(device)
             job = Job(
                 graph, examples, dev_examples, chosen, checkpoint, draft, seed, device, progress
             )
@@ -94,7 +97,71 @@ def train(
             f"Training stopped ({error}), and {folder} is as it was. "
             "Mend the cause and run the same command to go on."
         ) from error
+    if progress and (figures := saved.training.get("held_out")):
+        tqdm.write(_judged(**figures), sys.stderr)
     return folder
+
+
+def _judged(measure: str, invented: bool, before: float | None, after: float) -> str:
+    texts = f"{measure} on held-out {'invented texts' if invented else 'gold'}"
+    if before is None:
+        return f"{texts}: {after:.3f}."
+    kept = " That is worse, so the folder holds the ranker that training started from."
+    return f"{texts}: {before:.3f} before, {after:.3f} after.{kept * (after < before)}"
+
+
+def rebuild(
+    old: File,
+    kg: Any = None,
+    gold: File | Iterable[File] = (),
+    output: File | None = None,
+    *,
+    dev: File | Iterable[File] = (),
+    device: str = "auto",
+    progress: bool = True,
+) -> Path:
+    """Trains a `default` or `fast` ranker again, by the recipe that its folder `old` records.
+
+    The recipe names its graph and its files, but not where they lie. Unless they are given, they
+    are sought by those names, in the working directory and beside `old`.
+    """
+    saved = Saved.read(Path(old))
+    recipe = saved.training
+    if saved.kind != "default" or "graph" not in recipe:
+        raise KglinkError(
+            f"{old} is no default or fast ranker from `kglink train`. Use it as it is."
+        )
+    if output and Path(output).expanduser().resolve() == saved.folder:
+        raise KglinkError(f"{old} is left as it is. Choose another output folder.")
+    places = Path(), saved.folder.parent
+    gold = _files(gold) or [_recorded_file(file, places, "GOLD") for file in recipe["gold"]]
+    dev = _files(dev) or [_recorded_file(file, places, "--dev") for file in recipe["dev"]]
+    names = (own for place in places if (own := place / recipe["graph"]).exists())
+    encoder, options = saved.settings["encoder"], recipe["options"]
+    # It starts from the shipped weights, which know more than a small recipe can teach.
+    return train(
+        kg
+        or (recipe["graph"] if recipe["graph"] in store_names() else next(names, recipe["graph"])),
+        gold,
+        output,
+        ranker="default" if encoder else "fast",
+        dev=dev,
+        encoder=encoder,
+        seed=recipe["seed"],
+        device=device,
+        progress=progress,
+        **{name: options[name] for name in ("invented", "epochs", "rate")},
+    )
+
+
+def _recorded_file(file: Mapping[str, str], places: Iterable[Path], argument: str) -> Path:
+    for path in (place / file["name"] for place in places):
+        if path.is_file() and digest(path) == file["sha256"]:
+            return path
+    raise KglinkError(
+        f"The ranker was trained with {file['name']}, which is not in the working directory, or "
+        f"has changed. Name the file to use as {argument}."
+    )
 
 
 def _files(files: File | Iterable[File]) -> list[Path]:

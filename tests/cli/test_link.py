@@ -267,3 +267,42 @@ def test_heavy_libraries_are_not_imported(arguments, unwanted):
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "click" in imported
     assert not imported & {"torch", "transformers", "duckdb", "rdflib", "networkx", *unwanted}
+
+
+PAGE = """<html><head><title>Trip</title><style>p {color: red}</style></head><body>
+<nav>Milan</nav><p>We flew to <b>Z&uuml;rich</b></p><p>Nairobi came next.</p></body></html>"""
+
+
+def test_documents_are_read_from_files_and_folders():
+    Path("in/deep").mkdir(parents=True)
+    Path("in/deep/a.html").write_text(PAGE)
+    Path("in/b.md").write_text("# Notes\n\nFrom *Zürich* to [Nairobi](http://x.example/Paris).")
+    Path("in/.c.txt").write_text("Paris")
+    Path("d.txt").write_text("We left Zürich.\r\nThen came Nairobi.", "utf-16", newline="")
+    results = [
+        json.loads(line)
+        for line in link("--ranker", "default", "--documents", "in", "d.txt").splitlines()
+    ]
+    assert [result["id"] for result in results] == ["in/b.md", "in/deep/a.html", "d.txt"]
+    for result in results:
+        named = [result["text"][own["start"] : own["end"]] for own in result["links"]]
+        assert named == ["Zürich", "Nairobi"]
+
+
+def test_an_unreadable_document_is_reported_and_stops_no_other():
+    Path("in").mkdir()
+    Path("in/a.txt").write_bytes(b"Z\xfcrich")
+    Path("in/b.txt").write_text("We met in Nairobi. Nairobi is large, and so is Zürich.")
+    result = CliRunner().invoke(main, [*LINK, "--documents", "in", "--entities", "-o", "out.csv"])
+    assert result.exit_code == 1 and "in/a.txt" in result.stderr
+    rows = csv.DictReader(Path("out.csv").read_text().splitlines())
+    assert [(row["file"], row["iri"], row["count"]) for row in rows] == [
+        ("in/b.txt", NAIROBI, "2"),
+        ("in/b.txt", ZURICH, "1"),
+    ]
+
+
+@pytest.mark.parametrize("format", ["jsonl", "table", "tsv"])
+def test_entities_include_unknown_names_on_request(format):
+    output = link("We met Zorba Quill in Nairobi.", "--entities", "--unlinked", "--format", format)
+    assert "salience" in output and output.rindex("Zorba Quill") < output.index(NAIROBI)

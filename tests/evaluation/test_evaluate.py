@@ -1,35 +1,36 @@
 import json
 import re
 
+import numpy as np
 import pytest
 
 import kglink
 from kg_loaders.prefixes import expand
-from kglink.document import Option
+from kglink.batch import Mentions, Scores
+from kglink.candidates.retrievers import NameSearch
 from kglink.evaluation.gold import Example, GoldLink
 from kglink.rankers.parts import Ranker
 
 
-def capitalised_words(documents, kg):
-    for document in documents:
-        words = re.finditer(r"[A-Z]\w+", document.text)
-        document.mentions = [document.mention(*word.span()) for word in words]
+def capitalised_words(batch):
+    texts = [(i, d.text) for i, d in enumerate(batch.documents) if not d.given]
+    return Mentions.of(
+        (i, *w.span(), 1) for i, text in texts for w in re.finditer(r"[A-Z]\w+", text)
+    )
 
 
-def exact(documents, kg):
-    for mention in (mention for document in documents for mention in document.mentions):
-        mention.options = [Option(match) for match in kg.find([mention.text])[0]]
-
-
-def by_rank(documents, kg):
-    for mention in (mention for document in documents for mention in document.mentions):
-        for rank, option in enumerate(mention.options):
-            option.score = (0.2 if mention.text == "Bergen" else 0.8) / 10**rank
+def by_rank(batch):
+    ranks = np.concatenate([np.arange(len(rows)) for rows in batch.by_mention])
+    return Scores(
+        np.where(batch.texts[batch.candidates.mention] == "Bergen", -1.4, 2) - 2.3 * ranks
+    )
 
 
 @pytest.fixture(scope="module")
 def linker():
-    return kglink.Linker("demo", Ranker(capitalised_words, exact, by_rank, threshold=0.5))
+    return kglink.Linker(
+        "demo", Ranker(capitalised_words, [NameSearch("exact", 50)], by_rank, threshold=0.5)
+    )
 
 
 def example(text, item, start=0, end=None, **more):

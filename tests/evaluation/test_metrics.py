@@ -39,10 +39,22 @@ def test_figures_equal_the_reference_scorers(shared, name, given):
 
     expected = reference["score"](reference["read"](path), rows, given, seen)
     figures = metrics.given_mentions(pairs) if given else metrics.end_to_end(pairs, seen)
+    if "f1_spans" in figures:
+        expected["f1_spans"] = reference["score_spans"](reference["read"](path), rows)["f1_spans"]
     assert figures.keys() - {"calibration_error"} == expected.keys()
     for figure, value in expected.items():
         rounding = 5e-4 if figure == "f1_interval" else 5e-5
         assert figures[figure] == pytest.approx(value, abs=rounding), figure
+
+
+@pytest.mark.parametrize("name", ["wikidata/nerel", "wikidata/news-fair", "dbpedia/gum"])
+def test_so_does_the_figure_for_documents(shared, name):
+    reference = runpy.run_path(shared / "tools/score.py")
+    path, rng = shared / f"data/prose/{name}.dev.jsonl.bz2", random.Random(0)
+    pairs = [(example, noisy_links(example, rng)) for example in read_gold(path)]
+    rows = [{"id": e.id, "links": [link.to_dict() for link in links]} for e, links in pairs]
+    expected = reference["score_spans"](reference["read"](path), rows)["f1_spans"]
+    assert metrics.end_to_end(pairs)["f1_spans"] == pytest.approx(expected, abs=5e-5)
 
 
 def test_calibration_error_weighs_each_bin_by_its_size():

@@ -62,3 +62,10 @@ def test_an_empty_frame_and_a_missing_column(linker):
     assert "iri" in link_column(frame, "text", linker)
     with pytest.raises(kglink.KglinkError, match="columns are: 'text'"):
         link_column(frame, "txt", linker)
+
+
+def test_a_row_for_each_entity_on_request():
+    frame = pd.DataFrame({"text": ["Kenya borders Uganda. We met Zorba Quill in Kenya.", ""]})
+    rows = link_column(frame, "text", "demo", entities=True, unlinked=True)
+    assert list(rows["label"].fillna("-")) == ["Kenya", "Uganda", "Zorba Quill", "-"]
+    assert list(rows["count"].fillna(0)) == [2, 1, 1, 0]

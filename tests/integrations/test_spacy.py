@@ -73,3 +73,9 @@ def test_a_saved_pipeline_loads_without_an_import_of_kglink(tmp_path):
     assert subprocess.check_output([sys.executable, "-c", code, tmp_path], text=True).split() == [
         CURIE[1]
     ]
+
+
+def test_unknown_names_and_entities_are_there_on_request():
+    doc = pipeline(unlinked=True)("Marie Curie met Zorba Quill. Curie left.")
+    assert links(doc) == [CURIE, ("Zorba Quill", "NIL"), ("Curie", CURIE[1])]
+    assert [entity["label"] for entity in doc._.kglink["entities"]] == [CURIE[0], "Zorba Quill"]

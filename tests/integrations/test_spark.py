@@ -135,6 +135,18 @@ def test_cells_and_their_context_link_as_in_pandas(spark, on_spark):
     assert [row.link_score for row in found] == list(here["score"])
 
 
+def test_entities_come_as_in_pandas(spark, on_spark):
+    frame = pd.DataFrame({"text": ["Kenya borders Uganda. We met Zorba Quill in Kenya."]})
+    options = {"entities": True, "unlinked": True}
+    found = on_spark.link_column(
+        spark.createDataFrame(frame), "text", "demo", ranker="fast", **options
+    )
+    expected = kglink.link_column(frame, "text", kglink.Linker("demo", "fast"), **options)
+    assert [(row.label, row.salience) for row in found.collect()] == [
+        *zip(expected["label"], expected["salience"], strict=True)
+    ]
+
+
 def test_a_store_is_shipped_once_until_it_changes(spark, on_spark, store, tmp_path):
     def iris():
         frame = spark.createDataFrame([("Zorblat Labs",)], "name string")

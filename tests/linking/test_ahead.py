@@ -1,13 +1,15 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
 import kglink
 from kglink import KglinkError
+from kglink import cache as caching
+from kglink.batch import Scores
 from kglink.cli.encode import encode
-from kglink.encoders import memo
-from kglink.encoders.encoder import load_encoder
+from kglink.encoders.quantised import QuantisedEncoder
 from kglink.rankers.folder import Saved, load_ranker
 
 NAMESAKES = "".join(f':e{i} rdfs:label "Ada Quill" . :hub :knows :e{i} .' for i in range(300))
@@ -27,21 +29,24 @@ def cache(linker, tmp_path, monkeypatch):
 def noting(computed):
     """A ranker that keeps a row for each candidate."""
 
-    def score(documents, kg):
-        iris = [o.match.iri for d in documents for m in d.mentions for o in m.options]
-        memo.stored("own", iris, lambda new: computed.extend(new) or [b"."] * len(new))
+    def score(batch):
+        iris = batch.candidates.iri.tolist()
+        caching.stored("own", iris, lambda new: computed.extend(new) or [b"."] * len(new))
+        return Scores(np.zeros(len(iris)))
 
-    return replace(load_ranker("prior"), score=score)
+    return replace(load_ranker("prior"), reranker=score)
 
 
 def test_each_entity_is_encoded_once_and_never_forgotten(graph, cache, monkeypatch):
-    monkeypatch.setattr(memo, "MAX_ROWS", 5)
+    monkeypatch.setattr(caching, "MAX_ROWS", 5)
     store, computed = graph(NAMESAKES + PLACES), []
     linker = kglink.Linker(store, noting(computed))
     assert linker.encode_graph() == len(store) == 302
     others = []
     for _ in range(2):
-        memo.stored("other", list("abcdefgh"), lambda new: others.extend(new) or [b"."] * len(new))
+        caching.stored(
+            "other", list("abcdefgh"), lambda new: others.extend(new) or [b"."] * len(new)
+        )
     assert "".join(others) == "abcdefghabc"
     linker.encode_graph()
     assert sorted(computed) == sorted(store)
@@ -57,9 +62,10 @@ def test_a_limit_takes_the_most_prominent(graph, cache):
 def test_linking_then_encodes_nothing_of_the_graph(name, graph, cache, monkeypatch):
     store, read = graph(PLACES), []
     kglink.Linker(store, Saved.read(name).build("cpu")).encode_graph()
-    encoder = load_encoder(device="cpu")
-    linker, real = kglink.Linker(store, Saved.read(name).build("cpu")), encoder.encode
-    monkeypatch.setattr(encoder, "encode", lambda texts: read.extend(texts) or real(texts))
+    linker, real = kglink.Linker(store, Saved.read(name).build("cpu")), QuantisedEncoder.encode
+    monkeypatch.setattr(
+        QuantisedEncoder, "encode", lambda own, texts: read.extend(texts) or real(own, texts)
+    )
     [link] = linker.link("Who owns Brine Work?", mentions=[(9, 19)])
     assert link.candidates[0].label == "Brine Works"
     assert read
@@ -76,7 +82,7 @@ def test_a_ranker_that_needs_nothing_says_so(cache, graph):
 
 def test_work_that_could_not_be_kept_is_refused(graph, cache):
     linker = kglink.Linker(graph(PLACES), noting([]))
-    (cache / memo.FILE).mkdir(parents=True)
+    (cache / caching.FILE).mkdir(parents=True)
     with pytest.raises(KglinkError, match="cannot be kept"):
         linker.encode_graph()
     linker.link("Saltby", mentions=[(0, 6)])

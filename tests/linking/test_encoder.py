@@ -9,9 +9,10 @@ import torch
 import transformers
 
 from kglink import KglinkError
-from kglink.encoders import encoder, quantised, transformer
-from kglink.encoders.encoder import DEFAULT_ENCODER, MAX_TOKENS, load_encoder
-from kglink.encoders.pooled import unit
+from kglink.arrays import unit
+from kglink.encoders import loading, quantised, transformer
+from kglink.encoders.encoder import DEFAULT_ENCODER, MAX_TOKENS, Tuning
+from kglink.encoders.loading import load_encoder
 
 TEXTS = [quantised.PROBE, "Wo liegt Mailand?", "Wo liegt Rom genau?", "我明年想去上海", ""]
 
@@ -35,6 +36,25 @@ def test_int8_states_are_those_of_torch(exact):
     assert probe == pytest.approx(quantised.PROBE_STATE, abs=0.006)
 
 
+def test_tuned_layers_give_the_same_states_in_int8_and_in_torch(exact):
+    weights = transformer.TransformerEncoder(
+        DEFAULT_ENCODER, "cpu", Tuning.of(2, {})
+    ).tuned_weights()
+    weights["encoder.layer.1.output.LayerNorm.weight"] *= -1
+    tuning = Tuning.of(2, weights)
+    tuned = transformer.TransformerEncoder(DEFAULT_ENCODER, "cpu", tuning).encode(TEXTS)
+    assert least_cosine(load_encoder(device="cpu", tuning=tuning).encode(TEXTS), tuned) > 0.98
+    assert least_cosine(exact.encode(TEXTS), tuned) < 0
+
+
+def test_a_download_that_is_not_the_pinned_file_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("KGLINK_CACHE", str(tmp_path))
+    monkeypatch.setitem(quantised.SHA256, "config.json", "0" * 64)
+    with pytest.raises(KglinkError, match="is not the file that"):
+        quantised.QuantisedEncoder(DEFAULT_ENCODER)
+    assert not quantised.prepared_folder().exists()
+
+
 def test_tokens_and_their_vectors_are_the_models_own(exact):
     ours, rng = load_encoder(device="cpu"), random.Random(0)
     planes = (32, 33), (0, 0x250), (0, 0xD000), (0x1F000, 0x1FA00)
@@ -46,6 +66,8 @@ def test_tokens_and_their_vectors_are_the_models_own(exact):
             a, b = (e.tokenizer.encode(text, add_special_tokens=special) for e in (ours, exact))
             assert (a.ids, a.offsets) == (b.ids, b.offsets)
     assert len(a) == MAX_TOKENS
+    for word in "Dänischen", "ﬁn", "東京タワー", "R2D2":
+        assert ours.word_ids(word) == exact.word_ids(word)
     assert ours.tokenizer.encode("<s> </s>").ids.count(0) == 1
     ids = np.array([[0, 7], [250_001, 7]], np.int32)
     assert np.array_equal(ours.embeddings[ids], exact.embeddings[ids].astype(np.float16))
@@ -71,13 +93,13 @@ def test_texts_run_by_length_and_come_back_in_order(exact, monkeypatch):
 def test_auto_takes_a_gpu_in_half_precision(exact, monkeypatch):
     """The model is only told to move: its halved weights run on the processor."""
     moves = []
-    monkeypatch.setattr(encoder.shutil, "which", lambda program: program)
+    monkeypatch.setattr(loading.shutil, "which", lambda program: program)
     monkeypatch.setattr(transformers.utils, "is_torch_cuda_available", lambda: True)
     monkeypatch.setattr(
         transformers.PreTrainedModel, "to", lambda model, *to: moves.append(to) or model.half()
     )
     for name in "best_device", "_load":  # without their caches
-        monkeypatch.setattr(encoder, name, getattr(encoder, name).__wrapped__)
+        monkeypatch.setattr(loading, name, getattr(loading, name).__wrapped__)
     halved = load_encoder().encode(TEXTS)
     assert moves == [("cuda", torch.float16)]
     assert halved[0].layers.dtype == np.float32
@@ -85,7 +107,7 @@ def test_auto_takes_a_gpu_in_half_precision(exact, monkeypatch):
 
 
 def test_an_encoder_is_loaded_once_however_it_is_named():
-    assert load_encoder() is load_encoder(DEFAULT_ENCODER, encoder.best_device())
+    assert load_encoder() is load_encoder(DEFAULT_ENCODER, loading.best_device())
 
 
 def test_of_two_first_runs_one_prepares_and_shows_progress(tmp_path):

@@ -1,4 +1,3 @@
-import gc
 import shutil
 import subprocess
 import sys
@@ -81,7 +80,7 @@ def test_values_agree_as_what_they_are(one, other, expected):
 
 def test_a_demonym_reaches_its_country(linker):
     [link] = linker.link("Gib mir alle kenianischen Filme.", mentions=[(13, 25)])
-    assert link.candidates[0].label == "Kenya"
+    assert link.label == "Kenya"
     [link] = linker.link("Dammi tutti i film francesi.", mentions=[(19, 27)])
     assert link.label == "France"
 
@@ -153,16 +152,6 @@ def test_long_texts_are_read_a_few_at_a_time():
     texts = iter(["Paris " * 2000] * 5)
     next(kglink.Linker("demo", "prior").link_many(texts))
     assert len(list(texts)) == 3
-
-
-def test_garbage_collection_is_left_as_it_was(linker):
-    with pytest.raises(KglinkError):
-        linker.link("Paris", where="?entity ((")
-    assert gc.isenabled()
-    gc.disable()
-    linker.link("Paris")
-    assert not gc.isenabled()
-    gc.enable()
 
 
 def test_link_keeps_a_graph_open_until_it_changes(tmp_path):

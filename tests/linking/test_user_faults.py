@@ -75,6 +75,33 @@ def test_a_lone_candidate_can_be_refused(graph):
     assert kglink.link("How far is Mercury from the Sun?", kg)[0].iri.endswith("planet")
 
 
+SMALL = """
+:ada rdfs:label "Ada Quill" ; rdfs:comment "chemist" ; :worksAt :lab .
+:ada2 rdfs:label "Ada Quill" ; rdfs:comment "opera singer" .
+:lab rdfs:label "Brine Works" . :helmut rdfs:label "Helmut Zander" .
+:firm rdfs:label "Tessaly Robotics" .
+:north rdfs:label "Saltby" ; :locatedIn :norland .
+:south rdfs:label "Saltby" ; :locatedIn :sudmark .
+:norland rdfs:label "Norland" . :sudmark rdfs:label "Sudmark" .
+:river rdfs:label "Orwen" . :hall rdfs:label "Larkin Hall" . :tool rdfs:label "Gridwright" .
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "entity"),
+    [
+        ("We ordered parts from Tesaly Robotics last week.", "firm"),
+        ("The report was written in Gridwrigt.", "tool"),
+        ("Das ist Helmut Zanders neues Buch.", "helmut"),
+        ("She grew up in Saltby, Sudmark.", "south"),
+        ("Ada Quill has left Brine Works.", "ada"),
+        ("Ada Quill sang the soprano part in the opera.", "ada2"),
+    ],
+)
+def test_a_small_graph_without_priors_gets_its_links(graph, text, entity):
+    assert f"http://example.org/{entity}" in [link.iri for link in kglink.link(text, graph(SMALL))]
+
+
 def test_scores_fall_with_the_evidence(linker):
     def score(text):
         [link] = linker.link(text, mentions=[(0, len(text.split(",")[0]))], threshold=0)

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import torch
 
-from kglink.rankers.matcher import network, pooling
-from kglink.rankers.matcher.arrays import Padded, convolve, sigmoid
+from kglink.arrays import Padded, convolve, sigmoid
+from kglink.rankers.matcher import network
 from kglink.rankers.matcher.network import INPUTS, WIDTHS, Pair
 from kglink.training.matcher.ranking import margin_loss
 
@@ -85,18 +85,18 @@ def test_cosines_by_hand(array):
     first = Padded(array([[[3, 4], [0, 2]]]), np.array([2]))
     second = Padded(array([[[4, 3], [-1, 0], [0, 0]]]), np.array([3]))
     expected = [[[0.96, -0.6, 0], [0.6, 0, 0]]]
-    np.testing.assert_allclose(pooling.cosines(first, second).values, expected, atol=1e-6)
+    np.testing.assert_allclose(network.cosines(first, second).values, expected, atol=1e-6)
 
 
 def test_pooling_ignores_padding_even_where_every_real_value_is_negative(array):
     values = array([[[-0.5, -0.2, 9], [-0.1, -0.7, 9], [9, 9, 9]]])
-    matrices = pooling.Matrices(values, np.array([2]), np.array([2]))
-    assert pooling.row_max(matrices).values[0, :2].tolist() == pytest.approx([-0.2, -0.1])
-    assert pooling.row_max(matrices.transposed).values[0, :2].tolist() == pytest.approx(
+    matrices = network.Matrices(values, np.array([2]), np.array([2]))
+    assert network.row_max(matrices).values[0, :2].tolist() == pytest.approx([-0.2, -0.1])
+    assert network.row_max(matrices.transposed).values[0, :2].tolist() == pytest.approx(
         [-0.1, -0.2]
     )
-    means = pooling.row_mean(matrices, np.array([2]))
-    assert pooling.quantiles(means)[0].tolist() == pytest.approx([-0.4] * 4 + [-0.35] * 4)
+    means = network.row_mean(matrices, np.array([2]))
+    assert network.quantiles(means)[0].tolist() == pytest.approx([-0.4] * 4 + [-0.35] * 4)
 
 
 def test_a_convolution_has_k_minus_w_plus_one_windows(array):

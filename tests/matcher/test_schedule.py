@@ -5,8 +5,12 @@ import pytest
 from safetensors.numpy import load_file
 
 import kglink
+from kglink.batch import Scores
+from kglink.decoding import Ranked
 from kglink.rankers.folder import Saved
-from kglink.training.matcher import epochs, trainer
+from kglink.rankers.matcher.decision import decide
+from kglink.training import loop
+from kglink.training.matcher import trainer
 
 BRIEF = {"preset": "paper", "rounds": 2, "adapt_steps": 3, "margin": 1, "deep_rate": 1e-3}
 
@@ -14,24 +18,25 @@ BRIEF = {"preset": "paper", "rounds": 2, "adapt_steps": 3, "margin": 1, "deep_ra
 @pytest.fixture(scope="module")
 def tuned(train, folder):
     """The ranker; and for each epoch, its title, its rates and the tensors that it changed."""
-    log, run_epoch, run = [], epochs._epoch, {}
+    log, run_epoch, run = [], loop._epoch, {}
 
-    def watched(job, epoch, rng, title):
-        tensors = [tensor for group, _ in epoch.rates for tensor in group]
+    def watched(epoch, title, weights, *rest):
+        tensors = [*weights.values()]
         before = [tensor.detach().clone() for tensor in tensors]
-        loss = run_epoch(job, epoch, rng, title)
+        loss = run_epoch(epoch, title, weights, *rest)
         changed = {id(t) for t, old in zip(tensors, before, strict=True) if not t.equal(old)}
-        log.append((epoch.title, [rate for _, rate in epoch.rates], changed))
+        log.append((epoch.title, [*filter(None, epoch.rates.values())], changed))
         return loss
 
     def fit_threshold(readings, decision, fit=trainer.fit_threshold):
-        run["threshold"], run["readings"] = fit(readings, decision), readings
-        return run["threshold"]
+        ranked = (Ranked(r.batch, Scores(decide(decision, r.cues)[0]), True) for r in readings)
+        run["documents"] = [document for own in ranked for document in own.documents()]
+        return fit(readings, decision)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(epochs, "_epoch", watched)
+        patch.setattr(loop, "_epoch", watched)
         patch.setattr(trainer, "fit_threshold", fit_threshold)
-        return train(folder / "tuned", **BRIEF, shallow_rate=0.01), log, run["readings"]
+        return train(folder / "tuned", **BRIEF, shallow_rate=0.01), log, run["documents"]
 
 
 def test_the_preset_holds_the_papers_settings():
@@ -61,11 +66,10 @@ def test_both_encoders_are_saved_as_they_were_tuned(tuned, encoder):
 
 
 def test_saving_and_loading_changes_no_score(tuned, kg):
-    folder, _, readings = tuned
-    in_memory = [reading.document for reading in readings]
+    folder, _, in_memory = tuned
     loaded = kglink.Linker(kg, folder).read(document.text for document in in_memory)
     before, after = (
-        {(d.text, m.start, o.match.iri): o.score for d in ds for m in d.mentions for o in m.options}
+        {(d.text, m.start, c.iri): c.score for d in ds for m in d.mentions for c in m.candidates}
         for ds in (in_memory, loaded)
     )
     assert before
@@ -75,16 +79,16 @@ def test_saving_and_loading_changes_no_score(tuned, kg):
 def test_a_run_that_is_interrupted_in_every_epoch_ends_as_a_whole_one(
     train, tuned, tmp_path, monkeypatch
 ):
-    run_epoch, begun = epochs._epoch, []
+    run_epoch, begun = loop._epoch, []
 
-    def interrupted_once(job, epoch, rng, title):
-        loss = run_epoch(job, epoch, rng, title)
+    def interrupted_once(epoch, title, weights, *rest):
+        loss = run_epoch(epoch, title, weights, *rest)
         begun.append(title)
         if begun.count(title) == 1:
             raise KeyboardInterrupt
         return loss
 
-    monkeypatch.setattr(epochs, "_epoch", interrupted_once)
+    monkeypatch.setattr(loop, "_epoch", interrupted_once)
     for _ in tuned[1]:
         with pytest.raises(KeyboardInterrupt):
             train(tmp_path / "out", **BRIEF, shallow_rate=0.01)

@@ -7,14 +7,17 @@ import torch
 from kglink.document import Document
 from kglink.encoders.encoder import Encoding
 from kglink.evaluation.gold import Example, GoldLink
-from kglink.mentions.tagger import Tagging, tag_logits
-from kglink.rankers.matcher.readings import readings
+from kglink.mentions.tagger import Tagging, tag_logits, word_states
 from kglink.training.examples import in_windows
-from kglink.training.matcher.tagging import _word_tensors, gold_tags
+from kglink.training.matcher.tagging import gold_tags
 
 
-def tagging(text, tags):
-    return Tagging(Document(text), np.eye(3)[["OBI".index(tag) for tag in tags]])
+def tagging(tags):
+    return Tagging(np.eye(3)[["OBI".index(tag) for tag in tags]])
+
+
+def spelt(text, runs):
+    return [" ".join(text.split()[run.start : run.stop]) for run in runs]
 
 
 @pytest.mark.parametrize(
@@ -22,8 +25,7 @@ def tagging(text, tags):
     [("OBIO", ["b c"]), ("BBII", ["a", "b c d"]), ("IOII", ["a", "c d"]), ("OOOO", [])],
 )
 def test_tags_become_mentions(tags, expected):
-    tagged = tagging("a b c d", tags)
-    assert [tagged.mention(run).text for run in tagged.runs()] == expected
+    assert spelt("a b c d", tagging(tags).runs()) == expected
 
 
 def test_a_span_is_as_likely_as_all_the_taggings_that_give_it():
@@ -32,15 +34,15 @@ def test_a_span_is_as_likely_as_all_the_taggings_that_give_it():
         expected = sum(
             tags[range(4), choice].prod()
             for choice in product(range(3), repeat=4)
-            if run in Tagging(Document(""), np.eye(3)[list(choice)]).runs()
+            if run in Tagging(np.eye(3)[list(choice)]).runs()
         )
-        assert Tagging(Document(""), tags).probability(run) == pytest.approx(expected)
+        assert Tagging(tags).probability(run) == pytest.approx(expected)
 
 
 def test_a_word_is_the_mean_of_its_tokens_in_training_too():
     layers = torch.tensor([100.0, 1, 3, 7, 100], requires_grad=True)
     encoding = Encoding(range(5), [(0, 0), (0, 2), (2, 4), (4, 8), (0, 0)], layers[:, None, None])
-    words = _word_tensors(Document("abcd efg hij"), encoding)
+    words = word_states(Document("abcd efg hij"), encoding)
     words.sum().backward()
     assert words.tolist() == [[2], [7], [0]]
     assert layers.grad.tolist() == [0, 0.5, 0.5, 1, 0]
@@ -56,7 +58,7 @@ def test_a_longer_neighbour_in_the_batch_changes_no_tag():
 
 
 def test_a_tagged_span_can_be_split_or_widened():
-    found = {mention.text for mention in readings(tagging("is st paul va in", "OBIIO"))}
+    found = set(spelt("is st paul va in", tagging("OBIIO").alternatives()))
     adjusted = {"is st paul va", "st paul va in", "paul va", "st paul"}
     assert found == {"st paul va", "st", "va"} | adjusted
 

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kglink
-from kglink.encoders.encoder import load_encoder
+from kglink.encoders.loading import load_encoder
 from kglink.rankers.matcher.reader import Reader
 
 QUESTION = "was mercury a rock singer"

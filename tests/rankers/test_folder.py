@@ -1,6 +1,7 @@
 """Ranker folders, old and damaged.
 
-`format-N/KIND` was trained on namesakes.ttl, and `format-N/KIND.jsonl` has the links that it gave.
+`format-N/KIND.jsonl` has the links that `format-N/KIND` gave on namesakes.ttl, on which it was
+trained. Only format 2's `default` and `fast` were not: they are the ones that 0.2.0 shipped.
 Never write them again: add a folder for each new format or kind.
 """
 
@@ -19,6 +20,8 @@ from kglink.rankers.folder import FORMAT, MANIFEST, WEIGHTS, Saved, load_ranker
 
 HERE = Path(__file__).parent
 KEPT = sorted(manifest.parent for manifest in HERE.glob(f"format-*/*/{MANIFEST}"))
+REBUILT = [HERE / "format-1" / kind for kind in ("default", "fast")]  # by `kglink train --from`
+OPENED = [folder for folder in KEPT if folder not in REBUILT]
 DAMAGED = r"(?s)mine cannot be loaded\. It is damaged.*train it again"
 
 
@@ -28,7 +31,11 @@ def kg(tmp_path_factory):
     return kglink.load(store, HERE / "namesakes.ttl", workers=1, progress=False)
 
 
-@pytest.fixture(params=KEPT, ids=lambda folder: f"{folder.parent.name}-{folder.name}")
+def name_of(folder):
+    return f"{folder.parent.name}-{folder.name}"
+
+
+@pytest.fixture(params=OPENED, ids=name_of)
 def kept(request):
     return request.param
 

@@ -5,6 +5,7 @@ from kg_loaders.prefixes import PREFIXES
 WD, WDT, DBR, DBO = (PREFIXES[name] for name in ("wd", "wdt", "dbr", "dbo"))
 ROW_CAP = 100
 MOONS = 230  # more than two pages under the cap
+PAGES = 20
 
 _HEAD = "".join(f"@prefix {name}: <{iri}> .\n" for name, iri in PREFIXES.items())
 
@@ -83,4 +84,6 @@ dbr:Izmir rdfs:label "İzmir"@tr, "إزمير"@ar, "ＩＺＭ２"@ja .
         f' dbo:motto "Ĵ木{n // 2}"@{("de", "fr")[n % 2]} .\n'
         for n in range(MOONS)
     )
+    # It stands in for all of DBpedia, where many pages link to a capital.
+    + "".join(f"dbr:Page_{n} dbo:wikiPageWikiLink dbr:Warsaw .\n" for n in range(PAGES))
 )

@@ -155,7 +155,7 @@ def test_labels(endpoint):
 def test_neighbours(endpoint, local):
     iris = [CURIE, WARSAW, ZURICH, DBR + "Łódź"]
     for ours, theirs in zip(endpoint.relations(iris), local.relations(iris), strict=True):
-        assert ours == {relation: list(others) for relation, others in theirs.items()}
+        assert {r: sorted(o) for r, o in ours.items()} == {r: sorted(o) for r, o in theirs.items()}
     assert endpoint.connections([[CURIE, DBR + "Varsovia"], [CURIE, ZURICH], []]) == [
         [Triple(CURIE, DBO + "birthPlace", WARSAW)],
         [],

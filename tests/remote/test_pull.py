@@ -8,7 +8,7 @@ from kg_loaders.remote.pull import pull
 from kg_loaders.store import Store
 from kglink.cli import main
 
-from .graphs import DBO, DBR, MOONS, WD, WDT
+from .graphs import DBO, DBR, MOONS, PAGES, WD, WDT
 from .stand_in import Reply, without_cap_header
 
 ALL_MOONS = {f"{DBR}Møøn_{n}" for n in range(MOONS)}
@@ -19,7 +19,7 @@ def test_by_pattern(endpoint, tmp_path):
     assert {i.removeprefix(DBR) for i in store} == {"Warsaw", "Zürich", "Łódź", "Phoenix,_Arizona"}
     varsovia, russian, german = store.find(["Varsovia", "Цюрих", "Warschau"])
     assert (varsovia[0].iri, russian[0].iri, german) == (DBR + "Warsaw", DBR + "Zürich", ())
-    assert varsovia[0].popularity == 4  # the links to it, pulled or not
+    assert varsovia[0].popularity == 4 + PAGES  # the links to it, pulled or not
     assert DBO + "Place" in store.superclasses([DBO + "City"])[0]
 
 

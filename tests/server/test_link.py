@@ -123,3 +123,11 @@ def test_a_usual_mistake_is_never_answered_with_no_links(url, method, path, body
     reply = requests.request(method, url + path, data=body)
     assert reply.status_code == status
     assert advice in reply.json()["error"]
+
+
+def test_a_reply_has_the_entities_and_on_request_unknown_names(url):
+    reply = post(url, {"text": "Marie Curie met Zorba Quill. Curie left.", "unlinked": True}).json()
+    assert [(e["label"], len(e["spans"])) for e in reply["entities"]] == [
+        ("Marie Curie", 2),
+        ("Zorba Quill", 1),
+    ]

@@ -1,5 +1,6 @@
 import pickle
 import random
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -7,12 +8,14 @@ from pathlib import Path
 import pytest
 from rapidfuzz.distance import Levenshtein
 
+import kglink
 from kg_loaders.errors import KglinkError
 from kg_loaders.graph import Entity, NameKind, Relation, Triple, Value
 from kg_loaders.load import load
 from kg_loaders.names import language_bit
 from kg_loaders.prefixes import expand
 from kg_loaders.store import Store
+from kglink.candidates.known import place
 
 EX = "http://example.org/"
 
@@ -144,3 +147,24 @@ def test_a_store_of_format_1_opens(found):
     assert store.entities([EX + "old-velmar"])[0].description() == "port on the Ash Sea"
     assert store.with_value(EX + "code", ["007"]) == [[EX + "velmar"]]
     assert len(store.connections([list(store)])[0]) == 4
+
+
+def test_a_store_of_format_2_opens(found):
+    """It was built from towns.ttl, with a count and a correction. Never build it again."""
+    store = Store(Path(__file__).parent / "format-2")
+    assert (
+        found(store, "Welmar")
+        == found(store, "Ash Port")
+        == found(store, "old harbour")
+        == ["velmar"]
+    )
+    [[(_, count)], [(judged, _)]] = store.anchors(["ash port", "old harbour"])
+    assert count == 12
+    assert judged.place == place("We sailed from the old harbour at noon.", 19, 30)
+
+
+def test_a_store_of_format_1_can_be_taught(found, tmp_path):
+    path = shutil.copytree(Path(__file__).parent / "format-1", tmp_path / "old")
+    (tmp_path / "anchors.csv").write_text(f"anchor,iri\nAsh Port,{EX}velmar\n")
+    store = kglink.add(path, links=tmp_path / "anchors.csv")
+    assert found(store, "Welmar") == found(store, "Ash Port") == ["velmar"]

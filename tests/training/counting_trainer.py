@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kglink.rankers.folder import Saved
-from kglink.training.checkpoint import Step
+from kglink.training.job import Step
 
 
 @dataclass(frozen=True)

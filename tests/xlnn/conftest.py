@@ -4,8 +4,11 @@ import string
 import pytest
 
 import kglink
-from kglink.document import Document, Option
-from kglink.features.contest import Contest
+from kglink.batch import Batch
+from kglink.candidates.retrievers import NameSearch
+from kglink.document import Document
+from kglink.pipeline import retrieve
+from kglink.rankers.xlnn.features import CandidateSet
 
 EX = "http://example.org/"
 ENTITIES = {  # label, description, type, sitelinks
@@ -89,16 +92,21 @@ def gold(tmp_path_factory, records):
 
 
 @pytest.fixture(scope="session")
-def contest(store):
-    """Makes the contest of a text's first marked mention, among its exact matches."""
+def batch(store):
+    """Makes a batch of a text with marked mentions."""
+    return lambda marked, lang=None, **context: Batch.of(
+        [Document.marked(*unmarked(marked), lang=lang, **context)], store
+    )
 
-    def make(marked, lang=None, **context):
-        text, spans = unmarked(marked)
-        document = Document(text, lang, given=True, **context)
-        document.mentions = [document.mention(*span) for span in spans]
-        for mention in document.mentions:
-            mention.options = [Option(match) for match in store.find([mention.text])[0]]
-        return Contest(document, document.mentions[0], document.mentions[0].options, store, 30)
+
+@pytest.fixture(scope="session")
+def exact(batch):
+    """Makes the set of exact matches of a text's first marked mention."""
+
+    def make(*arguments, **context):
+        return CandidateSet.each(
+            retrieve(batch(*arguments, **context), [NameSearch("exact", 50)]), 30
+        )[0]
 
     return make
 

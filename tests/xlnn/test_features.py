@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 
+from kglink import cache as caching
 from kglink.candidates.pivots import phrases
-from kglink.encoders import memo
 from kglink.encoders.word_vectors import open_word_vectors
-from kglink.features.surroundings import word_context
+from kglink.pipeline import retrieve
+from kglink.rankers.xlnn.catalogue import Settings
+from kglink.rankers.xlnn.features import word_context
 from kglink.rankers.xlnn.ranker import Parts
-from kglink.rankers.xlnn.settings import Settings
 
 
 @pytest.fixture(scope="module")
@@ -23,62 +24,62 @@ def parts():
         ("text_description", "[Mercury] è un veleno liquido"),
     ],
 )
-def test_context_speaks_for_the_less_prominent_namesake(parts, contest, feature, text):
-    own = contest(text)
-    parts.measure([own], [feature, "prominence"])
-    assert own.values["prominence"] == pytest.approx([1, 0.1])
-    assert own.values[feature][1] > own.values[feature][0] + 0.1
+def test_context_speaks_for_the_less_prominent_namesake(parts, exact, feature, text):
+    own = exact(text)
+    [own] = parts.measure([own], [feature, "prominence"])
+    assert own.candidates.features["prominence"] == pytest.approx([1, 0.1])
+    assert own.candidates.features[feature][1] > own.candidates.features[feature][0] + 0.1
 
 
-def test_given_context_counts_as_another_mention(parts, contest):
-    own = contest("[Mercury]", values={"kind": ["liquid metal"]})
-    parts.measure([own], ["context"])
-    assert own.values["context"][1] == 1 > own.values["context"][0]
+def test_given_context_counts_as_another_mention(parts, exact):
+    own = exact("[Mercury]", values={"kind": ["liquid metal"]})
+    [own] = parts.measure([own], ["context"])
+    assert own.candidates.features["context"][1] == 1 > own.candidates.features["context"][0]
 
 
-def test_connected_needs_a_triple(parts, contest):
-    contests = [contest("[Mercury] and the [Sun]"), contest("[Mercury] and [Gold]")]
-    parts.measure(contests, ["connected"])
-    assert [list(own.values["connected"]) for own in contests] == [[1, 0], [0, 0]]
+def test_connected_needs_a_triple(parts, exact):
+    sets = [exact("[Mercury] and the [Sun]"), exact("[Mercury] and [Gold]")]
+    sets = parts.measure(sets, ["connected"])
+    assert [list(own.candidates.features["connected"]) for own in sets] == [[1, 0], [0, 0]]
 
 
-def test_the_four_cosines_compare_cls_states(tiny, contest):
+def test_the_four_cosines_compare_cls_states(tiny, exact):
     from transformers import AutoModel, AutoTokenizer
 
     model, tokenizer = (kind.from_pretrained(tiny["bert"]) for kind in (AutoModel, AutoTokenizer))
-    own = contest("Is [Gold] dear?")
+    own = exact("Is [Gold] dear?")
     texts = {"mention": "Gold", "text": own.text, "name": "Gold", "description": "a precious metal"}
     states = {k: model(**tokenizer(v, return_tensors="pt"))[0][0, 0] for k, v in texts.items()}
     for left in ("mention", "text"):
         for right in ("name", "description"):
-            Parts(Settings(mbert=tiny["bert"]), "cpu").measure([own], [f"mbert_{left}_{right}"])
+            [own] = Parts(Settings(mbert=tiny["bert"]), "cpu").measure(
+                [own], [f"mbert_{left}_{right}"]
+            )
             a, b = states[left].detach(), states[right].detach()
             cosine = float(a @ b / a.norm() / b.norm())
-            assert own.values[f"mbert_{left}_{right}"] == pytest.approx([cosine], abs=1e-6)
+            assert own.candidates.features[f"mbert_{left}_{right}"] == pytest.approx(
+                [cosine], abs=1e-6
+            )
 
 
-def test_equation_1_slides_a_window_over_aligned_vectors(aligned, contest):
-    own = contest("[Mercury], [flüssiges Metall], [Gift]", "de")
+def test_equation_1_slides_a_window_over_aligned_vectors(aligned, exact):
+    own = exact("[Mercury], [flüssiges Metall], [Gift]", "de")
     assert word_context(open_word_vectors(aligned, "cpu"), own) == pytest.approx([0, (1 + 0) / 2])
 
 
 @pytest.mark.parametrize(
     ("text", "label"), [("[dänischen] Filme", "Denmark"), ("der [Eiffelturm]", "Eiffel Tower")]
 )
-def test_pivots_reach_a_name_that_the_graph_has_only_in_english(parts, contest, store, text, label):
-    document = contest(text).document
-    parts.find_candidates([document], store)
-    [own] = parts.contests([document], store)
-    parts.measure([own], ["translation"])
-    assert own.labels[own.values["translation"].argmax()] == label
+def test_pivots_reach_a_name_that_the_graph_has_only_in_english(parts, batch, text, label):
+    [own] = parts.sets(retrieve(batch(text), parts.retrievers))
+    [own] = parts.measure([own], ["translation"])
+    assert own.labels[own.candidates.features["translation"].argmax()] == label
 
 
-def test_the_union_has_each_entity_once_and_keeps_to_its_limit(contest, store):
-    document = contest("[Mercury]").document
-    Parts(Settings(candidates=3), "cpu").find_candidates([document], store)
-    options = document.mentions[0].options
-    assert len({option.match.iri for option in options}) == len(options) == 3
-    assert [option.how for option in options].count("exact") == 2
+def test_the_union_has_each_entity_once_and_keeps_to_its_limit(parts, batch):
+    found = retrieve(batch("[Mercury]"), parts.retrievers, most=3).candidates
+    assert len(set(found.iri)) == len(found) == 3
+    assert found.retriever.tolist().count("exact") == 2
 
 
 def test_phrases_keep_word_order_and_rank_by_mean_score():
@@ -94,9 +95,9 @@ def test_the_cache_computes_once_and_stays_bounded(cache, monkeypatch):
         asked.extend(texts)
         return np.array([[len(text)] for text in texts])
 
-    monkeypatch.setattr(memo, "MAX_ROWS", 2)
+    monkeypatch.setattr(caching, "MAX_ROWS", 2)
     for texts in (["a", "bb", "a"], ["bb", "ccc"], ["a", "ccc"]):
-        assert memo.remembered("model", texts, lengths)[:, 0].tolist() == [*map(len, texts)]
+        assert caching.remembered("model", texts, lengths)[:, 0].tolist() == [*map(len, texts)]
     assert asked == ["a", "bb", "ccc", "a"]
     (cache / "memo.sqlite").write_text("damaged")
-    assert memo.remembered("model", ["bb"], lengths).tolist() == [[2]]
+    assert caching.remembered("model", ["bb"], lengths).tolist() == [[2]]

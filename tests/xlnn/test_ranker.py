@@ -18,7 +18,7 @@ from kglink.rankers.logic.rule import Rule
 from kglink.rankers.xlnn.catalogue import feature
 from kglink.rankers.xlnn.paper import SETS, paper_rule
 from kglink.rankers.xlnn.ranker import learnt_rule
-from kglink.training.xlnn import generators
+from kglink.training.xlnn import tuning
 
 
 @pytest.fixture
@@ -119,17 +119,18 @@ def test_the_papers_preset_runs_and_scores_no_text_it_was_tuned_on(
     train, store, tiny, tmp_path, monkeypatch
 ):
     tuned, scored = {}, {}
-    fine_tune, score = generators.fine_tune, Seq2Seq.score
+    fine_tune, score = tuning.fine_tune, Seq2Seq.score
 
     def watched_tuning(job, model, pairs, epochs, folder):
-        tuned[str(folder)] = {pair.target for pair in pairs}
+        if folder.name.startswith("generative"):
+            tuned[str(folder)] = {pair.target for pair in pairs}
         fine_tune(job, model, pairs, epochs, folder)
 
     def watched_score(self, pairs):
         scored.setdefault(self.name, {pair.target for pair in pairs})  # later come the dev texts
         return score(self, pairs)
 
-    monkeypatch.setattr(generators, "fine_tune", watched_tuning)
+    monkeypatch.setattr(tuning, "fine_tune", watched_tuning)
     monkeypatch.setattr(Seq2Seq, "score", watched_score)
     models = {"generators": [tiny["mbart"], tiny["mt5"]], "decoder": tiny["mbart"]}
     folder = train(preset="paper", mbert=tiny["bert"], folds=2, tuning_epochs=1, epochs=3, **models)
@@ -211,8 +212,7 @@ def test_a_graph_without_an_index_is_asked_only_for_exact_names(store):
             asked.extend((name, how) for name in names)
             return store.find(names, how, limit)
 
-    document = Document("Is Mercury near the Sun?", given=True)
-    document.mentions = [document.mention(3, 10), document.mention(20, 23)]
-    run(load_ranker("xlnn"), [document], Unindexed())
+    marked = Document.marked("Is Mercury near the Sun?", [(3, 10), (20, 23)])
+    [document] = run(load_ranker("xlnn"), [marked], Unindexed()).documents()
     assert asked == [("Mercury", "exact"), ("Sun", "exact")]
-    assert document.mentions[0].options[0].match.iri.endswith("planet")
+    assert document.mentions[0].candidates[0].iri.endswith("planet")

@@ -2,15 +2,13 @@ import numpy as np
 import pytest
 
 from kglink import KglinkError
-from kglink.candidates.decoder import Decoder, marked, tagged
-from kglink.candidates.trie import Trie
+from kglink.candidates.decoder import Decoder, Trie, marked, tagged
 from kglink.encoders.seq2seq import Pair, Seq2Seq
 from kglink.evaluation.gold import Example
-from kglink.features.language_models import Likelihood
+from kglink.rankers.xlnn.features import Likelihood
 from kglink.training.job import Job
-from kglink.training.xlnn.generators import folds_of
 from kglink.training.xlnn.options import Options
-from kglink.training.xlnn.tuning import fine_tune, naming_pairs
+from kglink.training.xlnn.tuning import fine_tune, folds_of, naming_pairs
 
 both = pytest.mark.parametrize("model", ["mbart", "mt5"])
 
@@ -38,11 +36,11 @@ def test_mbart_is_told_the_language(tiny):
 
 
 @both
-def test_tuning_teaches_which_description_goes_with_a_text(job, tiny, model, contest, tmp_path):
-    contests = [contest("[Jaguar] rrr"), contest("[Jaguar] zzz")]
-    pairs = [Pair(c.descriptions[row], c.text, "en") for row, c in enumerate(contests)]
+def test_tuning_teaches_which_description_goes_with_a_text(job, tiny, model, exact, tmp_path):
+    sets = [exact("[Jaguar] rrr"), exact("[Jaguar] zzz")]
+    pairs = [Pair(c.descriptions[row], c.text, "en") for row, c in enumerate(sets)]
     fine_tune(job, tiny[model], pairs, epochs=80, folder=tmp_path / "tuned")
-    first, second = Likelihood(str(tmp_path / "tuned"), "cpu")(contests)
+    first, second = Likelihood(str(tmp_path / "tuned"), "cpu")(sets)
     assert first[0] == second[1] == 1
     assert max(first[1], second[0]) < 0.9
 
@@ -73,14 +71,14 @@ def test_the_trie_offers_what_a_scan_would():
 
 
 @both
-def test_the_decoder_writes_only_names_and_scores_them_as_mgenre(tiny, model, store, contest):
-    writer, own = Seq2Seq(tiny[model], "cpu"), contest("Is [Gold] dear?")
-    [found] = Decoder(writer, 100, beams=12)([(own.document, own.mention)], store)
-    assert sorted(option.match.iri for option in found) == sorted(store)
+def test_the_decoder_writes_only_names_and_scores_them_as_mgenre(tiny, model, store, batch):
+    writer = Seq2Seq(tiny[model], "cpu")
+    found = Decoder(writer, 100, beams=12)(batch("Is [Gold] dear?"))
+    assert sorted(found.iri) == sorted(store)
     names = [tagged("Sun", "en"), tagged("Sonne", "de")]
     scores = writer.score([Pair(marked("Is ", "Gold", " dear?"), name) for name in names])
-    [sun] = (option for option in found if option.match.iri.endswith("sun"))
-    assert sun.score == pytest.approx(np.logaddexp(*scores[:, 0] / scores[:, 1] ** 0.5), abs=1e-3)
+    [sun] = found.similarity[found.iri == "http://example.org/sun"]
+    assert sun == pytest.approx(np.logaddexp(*scores[:, 0] / scores[:, 1] ** 0.5), abs=1e-3)
 
 
 def test_the_decoder_learns_from_the_graph_alone(job, tiny, store, tmp_path):

@@ -53,6 +53,19 @@ class Builder:
     def count_entities(self) -> int:
         return self._db.column(f"SELECT count(*) FROM nodes WHERE state = {State.ENTITY}")[0]
 
+    def left_out(self) -> dict[str, int]:
+        """How many subjects are no entities, by the reason."""
+        states = {
+            "have no name": State.NAMELESS,
+            "are other names of an entity": State.REDIRECT,
+            "are properties or classes of the data": State.VOCABULARY,
+            "are not of the wanted classes": State.OUTSIDE,
+        }
+        tables = {why: f"nodes WHERE state = {state}" for why, state in states.items()}
+        tables["are deprecated, or are pages such as lists and categories"] = "excluded"
+        counts = {why: self._db.column(f"SELECT count(*) FROM {t}")[0] for why, t in tables.items()}
+        return {why: count for why, count in counts.items() if count}
+
     def top_prior(self) -> float:
         query = f"SELECT max(1 + degree + popularity) FROM nodes WHERE state = {State.ENTITY}"
         return self._db.column(query)[0] or 1.0

@@ -51,7 +51,7 @@ class StoreFolder:
         _flush(self.path)
         draft.replace(self.path / MANIFEST)
         _flush(self.path)
-        used = {layer.folder for layer in manifest.layers}
+        used = {layer.folder for layer in manifest.folders}
         for entry in self.path.iterdir():
             if _is_scratch(entry) and entry.name not in used:
                 discard(entry)
@@ -64,7 +64,7 @@ class StoreFolder:
         """Leaves no trace, unless there is work that a rerun would be glad of."""
         if len([*self.shards.glob("*")]) <= _FEW_SHARDS:
             discard(self.work)
-            if self._is_new and {entry.name for entry in self.path.iterdir()} <= {_LOCK}:
+            if self._is_new and all(e.name == _LOCK or _is_scratch(e) for e in self.path.iterdir()):
                 shutil.rmtree(self.path, ignore_errors=True)
 
 

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from kg_loaders.errors import KglinkError
 from kglink.drawing.rule_tree import number, rule_tree
 from kglink.drawing.svg import Picture
-from kglink.rankers.logic.derivation import Derivation
 from kglink.rankers.logic.nodes import Connective, Feature, Gate, Node
 from kglink.rankers.logic.rule import Rule
 from kglink.rankers.logic.text import WORDS
+
+if TYPE_CHECKING:
+    from kglink.rankers.logic.derivation import Derivation
 
 
 class Row(NamedTuple):
@@ -50,7 +52,7 @@ class Trace:
     _repr_svg_ = svg
 
 
-def trace(candidates: Sequence[tuple[str, Mapping[str, float], Derivation]]) -> Trace:
+def trace(candidates: Sequence[tuple[str, Mapping[str, float], "Derivation"]]) -> Trace:
     """Evaluates one rule for candidates given as (title, features, derivation)."""
     titles, features, derivations = zip(*candidates, strict=True)
     first, rule = derivations[0], derivations[0].rule
@@ -60,8 +62,11 @@ def trace(candidates: Sequence[tuple[str, Mapping[str, float], Derivation]]) -> 
         for (node, depth, weight), truth in zip(_outline(rule.root), truths, strict=True)
     ]
     pairs = list(zip(derivations, truths[0], strict=True))
-    steps = {
-        f"weight = exp({first.slope:.4g} × truth {first.intercept:+.4g})": [
+    steps, odds = {}, ""
+    if any(derivation.odds != 1 for derivation in derivations):
+        steps["odds: from values or taught links"], odds = [d.odds for d in derivations], "odds × "
+    steps |= {
+        f"weight = {odds}exp({first.slope:.4g} × truth {first.intercept:+.4g})": [
             derivation.weight(truth) for derivation, truth in pairs
         ],
         "rivals: the weight of other readings": [d.rivals for d in derivations],
@@ -71,6 +76,9 @@ def trace(candidates: Sequence[tuple[str, Mapping[str, float], Derivation]]) -> 
         steps["allies: its weight under overlapping spans"], support = allies, "(weight + allies)"
     if min(mention := [d.mention for d in derivations]) < 1:
         steps["mention: the probability of a name"], factor = mention, "mention × "
+    if any(derivation.document != 1 for derivation in derivations):
+        steps["document: from the rest of it"] = [d.document for d in derivations]
+        factor = f"document × {factor}"
     score = f"score = {factor}{support} / (1 + {support} + rivals)"
     steps[score] = [derivation.calibrate(truth) for derivation, truth in pairs]
     calibration = (Row(0, label, tuple(map(float, values))) for label, values in steps.items())

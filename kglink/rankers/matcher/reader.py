@@ -3,15 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 from xxhash import xxh3_64_hexdigest
 
-from kglink.document import Document, Span
-from kglink.encoders.encoder import Encoder, Encoding, encodings
-from kglink.encoders.memo import stored
-from kglink.rankers.matcher.arrays import Array
+from kglink.arrays import Array
+from kglink.cache import stored
+from kglink.document import Span, lower
+from kglink.encoders.encoder import Encoder, Encoding
 
 _TEXTS_A_RUN = 1024
 
@@ -23,13 +22,10 @@ class Reader:
 
     def shown(self, text: str) -> str:
         """What the encoder is shown, at the same offsets as `text`."""
-        return "".join(c.lower()[0] for c in text) if self.lower_case else text
+        return lower(text) if self.lower_case else text
 
     def encode(self, texts: Sequence[str]) -> list[Encoding]:
         return self.encoder.encode([self.shown(text) for text in texts])
-
-    def read(self, documents: Sequence[Document]) -> list[Encoding]:
-        return encodings(documents, cast(Encoder, self))
 
     def tokens(self, text: str) -> list[str]:
         offsets = self.encoder.tokenizer.encode(self.shown(text)).offsets

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable
 
 from kg_loaders.errors import KglinkError
-from kglink.features.language_models import COSINES
 from kglink.rankers.logic.nodes import And, Feature, Gate, Node, Or
 from kglink.rankers.logic.rule import Rule
+from kglink.rankers.xlnn.features import COSINES
 
 SETS = ("base", "ctx", "mbert", "generative")
 

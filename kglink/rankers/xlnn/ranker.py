@@ -1,114 +1,94 @@
 """The xLNN-EL ranker: a cheap rule sieves the candidates, and the full one scores the rest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
-import numpy as np
-
 from kg_loaders.errors import KglinkError
-from kg_loaders.graph import KnowledgeGraph
-from kglink.candidates.meanings import Meanings
+from kglink.batch import Batch, Candidates, Mentions, Scores
+from kglink.candidates.dense import DenseSearch
 from kglink.candidates.pivots import Pivots
-from kglink.candidates.union import ByMeaning, NameSearch, Source, Union, other_forms
-from kglink.document import Document
-from kglink.encoders.encoder import best_device, load_encoder
+from kglink.candidates.retrievers import NameSearch, Retriever, everything, in_other_forms
+from kglink.encoders.loading import resolved
 from kglink.encoders.word_vectors import open_word_vectors
 from kglink.explanation import Evidence
-from kglink.features.contest import Contest
-from kglink.rankers.default.ranker import shipped_finder
+from kglink.rankers.default.ranker import shipped_detector, shipped_static
 from kglink.rankers.folder import Saved, blaming
 from kglink.rankers.logic.derivation import Derivation
 from kglink.rankers.logic.rule import Rule
-from kglink.rankers.parts import Ranker, Stage
-from kglink.rankers.xlnn.catalogue import catalogue, chosen, measure
-from kglink.rankers.xlnn.settings import Settings
+from kglink.rankers.parts import Detector, Preranker, Ranker
+from kglink.rankers.xlnn.catalogue import Settings, catalogue, chosen, measure
+from kglink.rankers.xlnn.features import CandidateSet
 
-_LEAST_LIKELY = 0.1
+_LEAST_LIKELY = 0.1  # a less likely span could never reach a threshold
 
 
 class Parts:
-    """What the settings name: the stage that finds candidates, and the features."""
+    """What the settings name: the retrievers, and the features."""
 
     def __init__(self, settings: Settings, device: str) -> None:
         self.settings, self.device = settings, device
         vectors = open_word_vectors(settings.word_vectors or settings.encoder, device)
         self.features = catalogue(settings, vectors, device)
-        names = NameSearch("exact", 50), NameSearch("fuzzy", 20), NameSearch("words", 100)
-        meanings = ByMeaning(Meanings(load_encoder(settings.encoder, device)))
-        sources: list[Source] = [*names, other_forms, Pivots(vectors), meanings]
+        self.retrievers: list[Retriever] = [
+            NameSearch("exact", 50),
+            NameSearch("fuzzy", 20, remote=False),
+            NameSearch("words", 100, remote=False),
+            NameSearch("exact", 3, queries=in_other_forms, remote=False, name="form"),
+            Pivots(vectors),
+            lambda batch: self._by_meaning(batch),
+        ]
         if settings.decoder:
             from kglink.candidates.decoder import Decoder
             from kglink.encoders.seq2seq import Seq2Seq
 
             writer = Seq2Seq(settings.decoder, device)
-            sources.append(Decoder(writer, settings.decoder_entities, settings.beams))
-        self.find_candidates = Union(sources, settings.candidates)
+            self.retrievers.append(Decoder(writer, settings.decoder_entities, settings.beams))
 
-    def contests(self, documents: Sequence[Document], kg: KnowledgeGraph) -> list[Contest]:
-        return [
-            Contest(document, mention, mention.options, kg, self.settings.description_words)
-            for document in documents
-            for mention in document.mentions
-            if mention.options
-        ]
+    def sets(self, batch: Batch) -> list[CandidateSet]:
+        return CandidateSet.each(batch, self.settings.description_words)
 
-    def measure(self, contests: Sequence[Contest], features: Sequence[str]) -> None:
-        measure(contests, chosen(self.features, features))
+    def measure(self, sets: Sequence[CandidateSet], features: Sequence[str]) -> list[CandidateSet]:
+        return measure(sets, chosen(self.features, features))
 
-    def survivors(self, contests: Sequence[Contest], sieve: Rule) -> list[Contest]:
-        self.measure(contests, sieve.features)
-        orders = (np.argsort(-sieve(contest.values), kind="stable") for contest in contests)
-        count = self.settings.survivors
-        return [c.keeping(order[:count]) for c, order in zip(contests, orders, strict=True)]
+    def preranker(self, sieve: Rule) -> Preranker:
+        """Its logits are the rule's truths: only their order counts."""
+        return Preranker(
+            partial(self._scores, Derivation(sieve, 1, 0)), lambda _: self.settings.survivors
+        )
 
     def ranker(self, sieve: Rule, model: Derivation, threshold: float) -> Ranker:
         chosen(self.features, [*sieve.features, *model.rule.features])
-        scorer = Scorer(self, sieve, model)
-        return Ranker(LikelySpans(self.device), self.find_candidates, scorer, threshold)
 
+        def rerank(batch: Batch) -> Scores:
+            batch.kg.entities(batch.candidates.iri.tolist())  # one request to a remote graph
+            return self._scores(model, batch)
 
-@dataclass(frozen=True)
-class LikelySpans:
-    """The default ranker's spans, but for those that could never reach a threshold."""
+        parts = self._detect, self.retrievers, rerank, threshold, self.preranker(sieve)
+        return Ranker(*parts, most_candidates=self.settings.candidates, joint=False)
 
-    device: str
+    def _scores(self, model: Derivation, batch: Batch) -> Scores:
+        names = model.rule.features
+        measured = [group.candidates for group in self.measure(self.sets(batch), names)]
+        features = Candidates.concat(measured).features
 
-    def __call__(self, documents: Sequence[Document], kg: KnowledgeGraph) -> None:
-        if documents:
-            self._finder(documents, kg)
-        for document in documents:
-            document.mentions = [m for m in document.mentions if m.probability >= _LEAST_LIKELY]
+        def explain(row: int, ranking: Sequence[int]) -> Evidence:
+            return Evidence({name: float(features[name][row]) for name in names}, rule=model)
+
+        return Scores(model.logit(model.rule(features)), explain, features)
+
+    def _detect(self, batch: Batch) -> Mentions:
+        found = self._detector(batch)
+        return found[found.probability >= _LEAST_LIKELY]
 
     @cached_property
-    def _finder(self) -> Stage:
-        return shipped_finder(self.device)
+    def _detector(self) -> Detector:
+        return shipped_detector("default", self.device, _LEAST_LIKELY)
 
-
-@dataclass(frozen=True)
-class Scorer:
-    parts: Parts
-    sieve: Rule
-    model: Derivation
-
-    def __call__(self, documents: Sequence[Document], kg: KnowledgeGraph) -> None:
-        contests = self.parts.survivors(self.parts.contests(documents, kg), self.sieve)
-        # One request to a remote graph, whose cache then answers each contest.
-        kg.entities([option.match.iri for contest in contests for option in contest.options])
-        features = self.model.rule.features
-        self.parts.measure(contests, features)
-        for contest in contests:
-            mention = contest.mention
-            truths = self.model.rule(contest.values)
-            weights = self.model.weight(truths)
-            mention.options = list(contest.options)
-            for row, option in enumerate(mention.options):
-                rivals = float(np.delete(weights, row).sum())
-                derivation = replace(self.model, rivals=rivals, mention=mention.probability)
-                values = {name: float(contest.values[name][row]) for name in features}
-                option.score = float(derivation.calibrate(truths[row]))
-                option.evidence = Evidence(values, rule=derivation)
+    @cached_property
+    def _by_meaning(self) -> Retriever:
+        static = shipped_static(self.device)
+        return DenseSearch(static, lambda batch: static.names(batch.texts.tolist()), everything)
 
 
 def learnt_rule(ranker: str | Path = "xlnn") -> Rule:
@@ -125,5 +105,5 @@ def build(saved: Saved, device: str) -> Ranker:
     sieve, rule = (Rule.from_json(learnt[name]) for name in ("sieve", "rule"))
     model = Derivation(rule, float(learnt["slope"]), float(learnt["intercept"]))
     settings = Settings(**learnt["parts"]).within(saved.folder)
-    parts = Parts(settings, best_device() if device == "auto" else device)
+    parts = Parts(settings, resolved(device))
     return parts.ranker(sieve, model, float(learnt["threshold"]))

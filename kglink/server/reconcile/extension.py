@@ -12,8 +12,8 @@ from pydantic import BaseModel, Field
 from kg_loaders.graph import Entity, KnowledgeGraph, Relation, Value
 from kg_loaders.names import in_language
 from kg_loaders.prefixes import PREFIXES
-from kglink.server.reconcile.catalogue import DESCRIPTION, LABEL, SAME_AS
-from kglink.server.reconcile.ids import to_iri
+from kglink.server.catalogue import DESCRIPTION, LABEL, SAME_AS
+from kglink.server.ids import to_iri
 from kglink.server.reconcile.queries import Reference
 from sampling.verbalise import readable_names
 

@@ -15,7 +15,7 @@ from kglink.explanation import Evidence
 from kglink.features.values import IDENTIFIES, identified
 from kglink.results import Candidate
 from kglink.server.batcher import Choices
-from kglink.server.reconcile.ids import to_iri
+from kglink.server.ids import to_iri
 from kglink.server.service import Service
 from sampling.verbalise import readable_names
 

@@ -12,9 +12,9 @@ from kg_loaders.graph import Entity
 from kglink.drawing.cards import card, graph_name
 from kglink.drawing.views import render
 from kglink.server import pages
+from kglink.server.ids import to_iri
 from kglink.server.reconcile import extension
 from kglink.server.reconcile import queries as reconciliation
-from kglink.server.reconcile.ids import to_iri
 from kglink.server.replies import malformed
 from kglink.server.service import FormRoute, Served, Service
 from sampling.verbalise import readable_names

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from kg_loaders.errors import KglinkError
 from kglink.encoders.encoder import DEFAULT_ENCODER
 from kglink.rankers.matcher.network import INPUTS
-from kglink.rankers.matcher.stages import Search
+from kglink.rankers.matcher.search import Search
 from kglink.training.options import check_least
 
 _POSITIVE = (

@@ -1,9 +1,7 @@
 """Training the BIO tagger."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
-from typing import cast
 
 import numpy as np
 import torch
@@ -11,16 +9,13 @@ from torch.nn.functional import cross_entropy, dropout
 from torch.nn.utils.rnn import pad_sequence
 
 from kglink.document import Document
-from kglink.encoders.encoder import Encoding
 from kglink.evaluation.gold import Example
-from kglink.mentions.spans import word_states
-from kglink.mentions.tagger import BEGIN, INSIDE, OUTSIDE, tag_logits
-from kglink.rankers.matcher.arrays import beside
+from kglink.mentions.tagger import BEGIN, INSIDE, OUTSIDE, tag_logits, word_states
 from kglink.rankers.matcher.reader import Reader
 from kglink.training.job import Job
-from kglink.training.matcher.epochs import Epoch, Tensors, arrays, initial, run, shuffled
+from kglink.training.loop import Epoch, Tensors, arrays, fit, initial, shuffled, tensors
 from kglink.training.matcher.options import Options
-from kglink.training.matcher.tunable import Tunable
+from kglink.training.matcher.tunable import ENCODER, Tunable
 
 _HIDDEN = 128
 _DROPOUT = 0.4
@@ -51,10 +46,10 @@ def train_tagger(job: Job[Options], encoder: Reader | Tunable) -> tuple[dict, li
 
     def epoch(number: int) -> Epoch:
         rate = options.shallow_rate * (1 - number / options.tagger_epochs)
-        rates = [(head.values(), rate), (deep.values(), options.deep_rate)]
-        return Epoch("Tagger", rates, shuffled(examples), loss)
+        rates = {"": rate, ENCODER: options.deep_rate}
+        return Epoch("Tagger", rates, shuffled(examples, options.batch), loss)
 
-    losses = run(job, "tagger", head | deep, list(map(epoch, range(options.tagger_epochs))))
+    losses = fit(job, "tagger", head | deep, list(map(epoch, range(options.tagger_epochs))))
     return arrays(head), losses
 
 
@@ -78,32 +73,24 @@ def _head(job: Job[Options], width: int) -> Tensors:
     shapes = [(1, width, 3)]
     if depth:
         shapes = [(1, 3 * width, _HIDDEN), *[(3, _HIDDEN, _HIDDEN)] * depth, (1, _HIDDEN, 3)]
-    return initial(
-        job,
-        {
-            f"{layer:02}.{part}": (size, shape[0] * shape[1])
-            for layer, shape in enumerate(shapes)
-            for part, size in (("filters", shape), ("bias", shape[2:]))
-        },
-    )
+    spreads = {
+        f"{layer:02}.{part}": (size, (shape[0] * shape[1]) ** -0.5)
+        for layer, shape in enumerate(shapes)
+        for part, size in (("filters", shape), ("bias", shape[2:]))
+    }
+    return tensors(initial(spreads, job.seed), job.device)
 
 
 def _live_words(encoder: Tunable, batch: list[Example]) -> list[torch.Tensor]:
     documents = [Document(example.text) for example in batch]
-    return list(map(_word_tensors, documents, encoder.encode([d.readable for d in documents])))
-
-
-def _word_tensors(document: Document, encoding: Encoding) -> torch.Tensor:
-    """`word_states`, with gradients. It is linear, so the identity matrix gives its shares."""
-    layers = cast(torch.Tensor, encoding.layers)
-    shares = word_states(document, replace(encoding, layers=np.eye(len(layers), dtype=np.float32)))
-    return beside(layers, shares) @ layers.flatten(1)
+    return list(map(word_states, documents, encoder.encode([d.readable for d in documents])))
 
 
 def _frozen_words(job: Job[Options], reader: Reader, examples: Sequence[Example]) -> Words:
     vectors = {}
     for first in job.progress(range(0, len(examples), _TEXTS_A_RUN), "Encoding the texts"):
         documents = [Document(example.text) for example in examples[first : first + _TEXTS_A_RUN]]
-        for document, encoding in zip(documents, reader.read(documents), strict=True):
+        encodings = reader.encode([document.readable for document in documents])
+        for document, encoding in zip(documents, encodings, strict=True):
             vectors[document.text] = torch.from_numpy(word_states(document, encoding)).half()
     return lambda batch: [vectors[example.text].to(job.device).float() for example in batch]

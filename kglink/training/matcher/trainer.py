@@ -6,25 +6,25 @@ from pathlib import Path
 from random import Random
 
 from kg_loaders.errors import KglinkError
+from kglink.batch import Batch
 from kglink.document import Document
-from kglink.encoders.encoder import load_encoder
+from kglink.encoders.loading import load_encoder
 from kglink.extras import needs_extra
 from kglink.mentions.tagger import Tagger
+from kglink.pipeline import detect, prerank, retrieve
 from kglink.rankers.folder import Saved
+from kglink.rankers.matcher.ranker import Matcher
 from kglink.rankers.matcher.reader import Reader
-from kglink.rankers.matcher.stages import DOCUMENTS_A_RUN, Scorer
 from kglink.training.examples import in_windows
 from kglink.training.job import Job
-from kglink.training.matcher.cases import find_cases
-from kglink.training.matcher.features import Features
 from kglink.training.matcher.options import PAPER, SHIPPED, Options
 
 with needs_extra("train"):
-    from kglink.training.matcher.adaptation import adapt
+    from kglink.training.loop import chunks
     from kglink.training.matcher.calibration import Reading, fit_decision, fit_threshold
-    from kglink.training.matcher.ranking import train_network
+    from kglink.training.matcher.ranking import Features, find_cases, train_network
     from kglink.training.matcher.tagging import train_tagger
-    from kglink.training.matcher.tunable import Tunable
+    from kglink.training.matcher.tunable import Tunable, adapt
 
 PRESETS = {"matcher": SHIPPED, "paper": PAPER}
 
@@ -45,7 +45,8 @@ def train(job: Job[Options]) -> Saved:
             "There is nothing to learn from: no gold span has both its entity and a wrong one "
             "among its candidates. Add texts whose names are ambiguous in this graph."
         )
-    losses = {"adaptation": adapt(job, cases, encoder)} if encoder and options.adapt_steps else {}
+    pairs = (pair for case in cases for pair in (case.right, *case.wrong))
+    losses = {"adaptation": adapt(job, pairs, encoder)} if encoder and options.adapt_steps else {}
     tuned = None
     if options.tune_tagger:  # the paper's tagger has an encoder of its own
         tuned = deepcopy(encoder) or Tunable(options.encoder, job.device, lower_case)
@@ -54,8 +55,8 @@ def train(job: Job[Options]) -> Saved:
     reader = Reader(frozen, lower_case)  # a new one, as the encoder may have changed
     head, losses["tagger"] = train_tagger(job, tuned or reader)
 
-    tagger = Tagger(tuned.reader if tuned else reader, head)
-    readings = _read_dev(job, tagger, Scorer(options.search, reader, network, {}))
+    tagger = Tagger(tuned.reader if tuned else reader, head, options.joint)
+    readings = _read_dev(job, tagger, Matcher(options.search, reader, network, {}))
     decision = fit_decision(readings, options)
     name = encoder.save(job.folder, "encoder") if encoder else options.encoder
     settings = {
@@ -74,17 +75,12 @@ def train(job: Job[Options]) -> Saved:
     return Saved("matcher", settings, weights, {"cases": len(cases), "losses": rounded})
 
 
-def _read_dev(job: Job[Options], tagger: Tagger, scorer: Scorer) -> list[Reading]:
+def _read_dev(job: Job[Options], tagger: Tagger, matcher: Matcher) -> list[Reading]:
     dev = Random(job.seed).sample(job.dev, min(len(job.dev), _MOST_DEV_TEXTS))
-    readings = []
-    for first in job.progress(range(0, len(dev), DOCUMENTS_A_RUN), "Reading the dev texts"):
-        examples = dev[first : first + DOCUMENTS_A_RUN]
-        documents = [Document(example.text, example.lang) for example in examples]
-        scorer.search.find_mentions(tagger, documents, job.kg)
-        scorer.search.find_candidates(documents, job.kg)
-        weighed = scorer.weigh(documents, job.kg)
-        for example, document, seen in zip(examples, documents, weighed, strict=True):
-            document.shared.clear()
-            if seen:
-                readings.append(Reading(example, document, seen.sentence))
+    readings, search = [], matcher.search
+    for examples in job.progress(chunks(dev, 128), "Reading the dev texts"):
+        batch = detect(Batch.of([Document(e.text, e.lang) for e in examples], job.kg), tagger)
+        batch = prerank(retrieve(batch, search.retrievers), search.preranker)
+        if len(batch.candidates):
+            readings.append(Reading(examples, batch.bare(), matcher.weigh(batch)[2]))
     return readings

@@ -1,22 +1,30 @@
-"""An encoder that is being fine-tuned."""
+"""An encoder that is being fine-tuned, and its adaptation to a graph's own text."""
 
 import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from random import Random
 
-from transformers import AutoTokenizer
+import torch
+from torch.nn.functional import cross_entropy
 
+from kg_loaders.errors import KglinkError
+from kglink.arrays import Array, unit
 from kglink.encoders.encoder import Encoding
 from kglink.encoders.transformer import TransformerEncoder
 from kglink.rankers.folder import OWN
-from kglink.rankers.matcher.arrays import Array
 from kglink.rankers.matcher.network import Pair, token_features
 from kglink.rankers.matcher.reader import Reader, text_states
-from kglink.training.matcher.epochs import Tensors
+from kglink.training.job import Job
+from kglink.training.loop import Epoch, Tensors, chunks, fit
+from kglink.training.matcher.options import Options
 from kglink.training.options import digest
 from kglink.training.output import save_model
 
+ENCODER = "encoder."  # begins the names of its weights
 _TEXTS_A_RUN = 32
+_SHARPNESS = 20
+_STEPS_AN_EPOCH = 200
 
 
 class Tunable:
@@ -24,7 +32,7 @@ class Tunable:
         self._encoder = TransformerEncoder(name, device)
         self._model = self._encoder.model.float()
         self.reader = Reader(self._encoder, lower_case)  # the encoder as it is now, frozen
-        self.weights: Tensors = {f"encoder.{k}": v for k, v in self._model.named_parameters()}
+        self.weights: Tensors = {ENCODER + k: v for k, v in self._model.named_parameters()}
 
     def encode(self, texts: Sequence[str]) -> list[Encoding]:
         """As `Reader.encode`, but the layers are tensors, with dropout and gradients."""
@@ -54,8 +62,38 @@ class Tunable:
         """
         for earlier in folder.glob(f"{role}*"):
             shutil.rmtree(earlier)
-        tokenizer = AutoTokenizer.from_pretrained(self._encoder.name, local_files_only=True)
-        save_model(self._model, tokenizer, folder / role)
+        save_model(self._model, self._encoder.original_tokenizer, folder / role)
         name = f"{role}-{digest(folder / role)[:12]}"
         (folder / role).rename(folder / name)
         return OWN + name
+
+
+def adapt(job: Job[Options], pairs: Iterable[Pair], encoder: Tunable) -> list[float]:
+    """The encoder learns to tell which descriptions and triples are about one entity.
+
+    That needs no language-model head, so it suits every encoder. Returns the losses.
+    """
+    about = {tuple(filter(None, pair.texts[1:])) for pair in pairs}
+    entities = sorted(texts for texts in about if len(texts) > 1)
+    if len(entities) < 2:
+        raise KglinkError("The candidates have too little text to adapt to. Leave out adapt_steps.")
+
+    def loss(batch: Sequence[tuple[str, str]]) -> torch.Tensor:
+        vectors = encoder.vectors(text for both in batch for text in both)
+        first, second = (
+            unit(torch.stack([vectors[text].sum(0) for text in side]))
+            for side in zip(*batch, strict=True)
+        )
+        partners = torch.arange(len(batch), device=job.device)
+        return cross_entropy(_SHARPNESS * first @ second.T, partners)
+
+    def epoch(steps: int) -> Epoch:
+        def draw(rng: Random) -> list[Sequence[tuple[str, str]]]:
+            size = min(job.options.batch, len(entities))
+            drawn = (texts for _ in range(steps) for texts in rng.sample(entities, size))
+            return chunks([(texts[0], rng.choice(texts[1:])) for texts in drawn], size)
+
+        return Epoch("Adapting", {ENCODER: job.options.deep_rate}, draw, loss)
+
+    left = range(job.options.adapt_steps, 0, -_STEPS_AN_EPOCH)
+    return fit(job, "adapted", encoder.weights, [epoch(min(n, _STEPS_AN_EPOCH)) for n in left])

@@ -1,21 +1,64 @@
-"""Fits a rule, and its calibration, to mentions whose candidates' features are known."""
+"""Finds gold mentions' candidates as linking does, and fits a rule and its calibration to them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from kg_loaders.graph import KnowledgeGraph
+from kglink.batch import Batch
+from kglink.evaluation.gold import Example
 from kglink.extras import needs_extra
-from kglink.features.contest import Contest
+from kglink.pipeline import prerank, retrieve
 from kglink.rankers.logic.derivation import Derivation
 from kglink.rankers.logic.learner import Learner, margin_loss
 from kglink.rankers.logic.rule import Rule
+from kglink.rankers.xlnn.features import CandidateSet
+from kglink.rankers.xlnn.ranker import Parts
+from kglink.training import loop
+from kglink.training.examples import marked
 
 with needs_extra("train"):
     import torch
     from torch import Tensor
 
 _MAX_SLOPE = 200  # exp() of it is finite
+_TEXTS_A_STEP = 256
+
+
+class Case(NamedTuple):
+    example: Example
+    group: CandidateSet
+    iri: str  # which may be missing from the candidates, or from the graph
+
+
+def find_cases(
+    examples: Sequence[Example], parts: Parts, kg: KnowledgeGraph, sieve: Rule | None = None
+) -> Iterator[list[Case]]:
+    """A batch at a time, since a mention's candidates take much memory until they are sieved."""
+    for run in loop.chunks(examples, _TEXTS_A_STEP):
+        batch = retrieve(
+            Batch.of([*map(marked, run)], kg), parts.retrievers, parts.settings.candidates
+        )
+        batch = prerank(batch, parts.preranker(sieve) if sieve else None, joint=False)
+        owners = (
+            run[i]
+            for i, rows in zip(batch.mentions.document, batch.by_mention, strict=True)
+            if rows
+        )
+        yield [
+            Case(example, group, link.iri)
+            for example, group in zip(owners, parts.sets(batch), strict=True)
+            for link in example.links
+            if (link.start, link.end) == (group.mention.start, group.mention.end)
+        ]
+
+
+def measured(cases: Sequence[Case], parts: Parts, features: Sequence[str]) -> list[Case]:
+    runs = loop.chunks([case.group for case in cases], 8 * _TEXTS_A_STEP)
+    groups = (group for run in runs for group in parts.measure(run, features))
+    return [case._replace(group=group) for case, group in zip(cases, groups, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -27,8 +70,9 @@ class Table:
     gold: np.ndarray
 
     @classmethod
-    def of(cls, contests: Sequence[Contest], iris: Sequence[str]) -> "Table":
-        sizes = np.array([len(contest.options) for contest in contests])
+    def of(cls, cases: Sequence[Case]) -> "Table":
+        sets = [case.group.candidates for case in cases]
+        sizes = np.array([*map(len, sets)])
         real = np.arange(sizes.max()) < sizes[:, None]
 
         def padded(rows: Sequence[np.ndarray]) -> np.ndarray:
@@ -36,11 +80,8 @@ class Table:
             array[real] = np.concatenate(rows)
             return array
 
-        features = {name: padded([c.values[name] for c in contests]) for name in contests[0].values}
-        right = [
-            np.array([option.match.iri == iri for option in contest.options])
-            for contest, iri in zip(contests, iris, strict=True)
-        ]
+        features = {name: padded([own.features[name] for own in sets]) for name in sets[0].features}
+        right = [own.iri == case.iri for own, case in zip(sets, cases, strict=True)]
         return cls(features, real, padded(right) > 0)
 
     def __getitem__(self, rows: np.ndarray) -> "Table":
@@ -86,13 +127,13 @@ def fit(rule: Rule, table: Table, loss: Loss, epochs: int, learning_rate: float)
     real, gold = torch.from_numpy(table.real), torch.from_numpy(table.gold)
     if not epochs or not len(gold) or not any(free.requires_grad for free in learner.free):
         return rule
-    optimiser = torch.optim.Adam(learner.parameters(), learning_rate, fused=True)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, epochs)
-    for _ in range(epochs):
-        optimiser.zero_grad()
-        loss(learner(features), real, gold).backward()
-        optimiser.step()
-        schedule.step()
+    steps = loop.Epoch(
+        "Rule",
+        {"": learning_rate},
+        lambda _: range(epochs),
+        lambda _: loss(learner(features), real, gold),
+    )
+    loop.fit(None, None, dict(learner.named_parameters()), [steps], decay=True)
     return learner.rule()
 
 
@@ -101,16 +142,12 @@ def calibrate(rule: Rule, table: Table) -> Derivation:
     truths = torch.from_numpy(rule(table.features))
     real, gold = torch.from_numpy(table.real), torch.from_numpy(table.gold)
     free = torch.tensor([-3.0, 0.0], dtype=torch.float64, requires_grad=True)
-    optimiser = torch.optim.LBFGS([free], max_iter=100, line_search_fn="strong_wolfe")
 
     def loss() -> Tensor:
-        optimiser.zero_grad()
         slope = _MAX_SLOPE * free[0].sigmoid()
         surprise = _surprise(slope * truths + free[1], real, gold).sum()
-        total = (surprise + 1e-3 * (slope**2 + free[1] ** 2)) / len(truths)  # finite on any data
-        total.backward()
-        return total
+        return (surprise + 1e-3 * (slope**2 + free[1] ** 2)) / len(truths)  # finite on any data
 
-    optimiser.step(loss)
+    loop.minimise(free, loss, 100)
     slope, intercept = _MAX_SLOPE * free[0].sigmoid().item(), free[1].item()
     return Derivation(rule, round(slope, 4), round(intercept, 4))

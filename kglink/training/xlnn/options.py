@@ -6,8 +6,8 @@ from pathlib import Path
 from kg_loaders.errors import KglinkError
 from kglink.rankers.folder import SHIPPED
 from kglink.rankers.logic.rule import Rule
+from kglink.rankers.xlnn.catalogue import Settings
 from kglink.rankers.xlnn.paper import SETS, paper_rule
-from kglink.rankers.xlnn.settings import Settings
 from kglink.training.options import check_least
 
 _RULES = SHIPPED.parent / "rankers" / "xlnn"

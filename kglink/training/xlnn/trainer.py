@@ -5,21 +5,19 @@ from pathlib import Path
 from random import Random
 
 from kg_loaders.errors import KglinkError
-from kglink import decision
+from kglink.decoding import results
 from kglink.document import Document
 from kglink.evaluation.metrics import end_to_end
 from kglink.linker import run
 from kglink.rankers.folder import OWN, Saved
 from kglink.rankers.logic.rule import Rule
 from kglink.rankers.parts import Ranker
-from kglink.rankers.xlnn.catalogue import chosen
+from kglink.rankers.xlnn.catalogue import Settings, chosen
 from kglink.rankers.xlnn.ranker import Parts
-from kglink.rankers.xlnn.settings import Settings
-from kglink.training.checkpoint import Step
 from kglink.training.examples import in_windows
-from kglink.training.job import Job
+from kglink.training.job import Job, Step
 from kglink.training.xlnn import fitting
-from kglink.training.xlnn.cases import Case, find_cases, sieved, table
+from kglink.training.xlnn.fitting import Case, Table, find_cases, measured
 from kglink.training.xlnn.options import PRESETS as PRESETS
 from kglink.training.xlnn.options import Options
 
@@ -41,11 +39,11 @@ def train(job: Job[Options]) -> Saved:
     sieve, cases = survivors(job, parts, sieve)
     for number in range(1, len(options.generators) + 1):
         if f"generative_{number}" in rule.features:
-            from kglink.training.xlnn.generators import cross_fit
+            from kglink.training.xlnn.tuning import cross_fit
 
-            cross_fit(job, cases, number)
-    measured = table(cases, parts, rule.features)
-    model = fitting.calibrate(fit(rule, measured, options), measured)
+            cases = cross_fit(job, cases, number)
+    table = Table.of(measured(cases, parts, rule.features))
+    model = fitting.calibrate(fit(rule, table, options), table)
     learnt = {
         "parts": asdict(settings),
         "sieve": sieve.to_json(),
@@ -90,41 +88,38 @@ def survivors(job: Job[Options], parts: Parts, sieve: Rule) -> tuple[Rule, list[
     examples = Random(job.seed).sample(job.train, len(job.train))
     steps = job.progress(find_cases(examples[:_SIEVE_TEXTS], parts, job.kg), "Finding candidates")
     cases = [case for step in steps for case in step]
-    if not any(o.match.iri == case.iri for case in cases for o in case.contest.options):
+    if not any(case.iri in case.group.candidates.iri for case in cases):
         raise KglinkError(
             "There is nothing to learn from: no gold span has its entity among its candidates. "
             "Give links with spans, or texts that name their entities."
         )
 
     def learn() -> Step:
-        measured = table(cases, parts, sieve.features).with_gold()
+        table = Table.of(measured(cases, parts, sieve.features)).with_gold()
         schedule = Options.epochs, Options.learning_rate
-        return Step({}, fitting.fit(sieve, measured, fitting.ranking, *schedule).to_json())
+        return Step({}, fitting.fit(sieve, table, fitting.ranking, *schedule).to_json())
 
     sieve = Rule.from_json(job.checkpoint.once("sieve", learn).state)
-    cases = sieved(cases, parts, sieve)
-    for step in job.progress(find_cases(examples[_SIEVE_TEXTS:], parts, job.kg), "Sieving"):
-        cases += sieved(step, parts, sieve)
-    return sieve, cases
+    steps = job.progress(find_cases(examples, parts, job.kg, sieve), "Sieving")
+    return sieve, [case for step in steps for case in step]
 
 
-def fit(rule: Rule, measured: fitting.Table, options: Options) -> Rule:
+def fit(rule: Rule, table: Table, options: Options) -> Rule:
     schedule = options.epochs, options.learning_rate
     if options.loss == "margin":
-        return fitting.fit(rule, measured.with_gold(), fitting.margin(options.margin), *schedule)
-    return fitting.fit(rule, measured, fitting.likelihood, *schedule)
+        return fitting.fit(rule, table.with_gold(), fitting.margin(options.margin), *schedule)
+    return fitting.fit(rule, table, fitting.likelihood, *schedule)
 
 
 def best_threshold(job: Job[Options], ranker: Ranker) -> float:
     """The one with the best F1 on raw dev texts; among equals, the nearest to the usual."""
     complete = [example for example in job.dev if example.complete]
     examples = Random(job.seed).sample(complete, min(len(complete), _DEV_TEXTS))
-    documents = [Document(example.text, example.lang) for example in examples]
-    run(ranker, documents, job.kg)
+    documents = run(ranker, [Document(e.text, e.lang) for e in examples], job.kg).documents(top_k=1)
 
     def f1(threshold: float) -> float:
-        results = decision.results(documents, job.kg, threshold, threshold, 1)
-        return end_to_end(list(zip(examples, results, strict=True))).get("f1", 0)
+        linked = results(documents, job.kg, threshold, threshold, 1)
+        return end_to_end(list(zip(examples, linked, strict=True))).get("f1", 0)
 
     return max(_THRESHOLDS, key=f1)
 

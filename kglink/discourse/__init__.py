@@ -1,0 +1,1 @@
+"""One reading of a whole document: abbreviations, names that refer back, and coherence."""
