@@ -13,6 +13,7 @@ from kglink.document import Document, Mention
 from kglink.encoders.encoder import Encodes, Encoding
 from kglink.explanation import Evidence
 
+LARGEST_LOGIT = 200  # whose weight, and sums of such, a float can hold
 LIKELY = 0.25  # the probability of a mention that is worth every search
 
 T = TypeVar("T")
@@ -122,7 +123,8 @@ class Scores(NamedTuple):
         self, logits: np.ndarray, name: str, batch: "Batch", odds: np.ndarray | None = None
     ) -> "Scores":
         """With other logits. Explanations show `odds`, or else the factor, under `name`."""
-        factors = np.exp(logits - self.logits)
+        new, old = (own.clip(-LARGEST_LOGIT, LARGEST_LOGIT) for own in (logits, self.logits))
+        factors = np.exp(new - old)
         shown = factors if odds is None else odds
 
         def explain(row: int, ranking: Sequence[int]) -> Evidence:

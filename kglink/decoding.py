@@ -9,14 +9,13 @@ import numpy as np
 
 from kg_loaders.graph import Entity, KnowledgeGraph
 from kglink.arrays import Array, group_maxima, group_ranks, group_sums, join, numbered, take
-from kglink.batch import Batch, Scores
+from kglink.batch import LARGEST_LOGIT, Batch, Scores
 from kglink.document import Document, Mention
 from kglink.explanation import Evidence
 from kglink.results import Candidate, Link, Result
 from sampling.verbalise import readable_names
 
 NAME = 0.5  # the probability at which a span that has no link is still a name
-_LARGEST_LOGIT = 200
 
 
 class Softmax(NamedTuple):
@@ -57,7 +56,7 @@ class Softmax(NamedTuple):
 
 
 def weights_of(logits: np.ndarray) -> np.ndarray:
-    return np.exp(logits.clip(None, _LARGEST_LOGIT))
+    return np.exp(logits.clip(None, LARGEST_LOGIT))
 
 
 class Ranked(NamedTuple):

@@ -13,7 +13,7 @@ from kg_loaders.graph import KnowledgeGraph, NameKind
 from kg_loaders.store.anchors import COUNTED, Anchor
 from kg_loaders.store.schema import digest
 from kglink.arrays import group_maxima
-from kglink.batch import LIKELY, Batch, Mentions, Scores
+from kglink.batch import LARGEST_LOGIT, LIKELY, Batch, Mentions, Scores
 from kglink.candidates.ids import id_spans
 from kglink.candidates.spelling import signs
 from kglink.candidates.vocabulary import fits
@@ -109,7 +109,7 @@ def taught(batch: Batch, scores: Scores) -> Scores:
     found = batch.kg.anchors(batch.texts.tolist()) if hasattr(batch.kg, "anchors") else []
     for mention, anchors in enumerate(found):
         if anchors and (rows := batch.by_mention[mention]):
-            logits[rows] = _taught(batch, mention, anchors, logits[rows])
+            logits[rows] = _taught(batch, mention, anchors, logits[rows].clip(-LARGEST_LOGIT))
     if (logits == scores.logits).all():
         return scores
     return scores.shifted(logits, TAUGHT, batch)

@@ -34,7 +34,7 @@ def iris(text, kg, **options):
     return [link.iri for link in kglink.link(text, kg, **options)]
 
 
-@pytest.mark.parametrize("ranker", ["default", "fast", "prior"])
+@pytest.mark.parametrize("ranker", ["default", "fast", "prior", "matcher", "xlnn"])
 def test_a_taught_wording_is_found_and_linked_in_other_texts(kg, teach, ranker):
     teach("we flew to the tiger town", ("tiger town", OSLO))
     assert iris("how cold is tiger town in winter?", kg, ranker=ranker) == [OSLO]
